@@ -1,0 +1,69 @@
+package editor
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"path"
+	"strings"
+)
+
+// A State says whether a project's Editor can be reached.
+type State string
+
+// The states.
+const (
+	Healthy   State = "healthy"
+	Reloading State = "reloading" // away, and expected back
+	Unhealthy State = "unhealthy" // away for longer than the cooldown, though its process lives
+	Closed    State = "closed"
+)
+
+// An Instance is a Unity project, whichever Editor process, port or package serves it just now.
+type Instance struct {
+	ID   string `json:"id"`   // Name@hash, with 8 digits of the hash
+	Name string `json:"name"` // as the Editor reports it; not unique
+	Hash string `json:"hash"` // 16 digits; see [Hash]
+	// Path is the project's folder as the Editor spells it, with forward slashes. It may be empty.
+	Path string `json:"path,omitempty"`
+	// RealPath is Path on this machine, with links resolved.
+	RealPath string   `json:"realPath,omitempty"`
+	State    State    `json:"state"`
+	Reason   string   `json:"reason,omitempty"` // why it is not healthy, if that is known
+	Wires    []string `json:"wires"`
+	Port     int      `json:"port,omitempty"`
+	PID      int      `json:"pid,omitempty"`
+
+	Endpoint       string `json:"endpoint,omitempty"`
+	UnityVersion   string `json:"unityVersion,omitempty"`
+	PackageVersion string `json:"packageVersion,omitempty"`
+
+	ClientIDs   []string `json:"clientIds,omitempty"`   // the packages' own ids for it
+	OtherHashes []string `json:"otherHashes,omitempty"` // of other spellings of its path
+}
+
+// Open reports whether the project counts in listings and routing.
+func (in *Instance) Open() bool { return in.State != Closed }
+
+// Clone reports whether this is a virtual player of Multiplayer Play Mode.
+func (in *Instance) Clone() bool { return strings.Contains(strings.ToLower(in.Path), "/library/vp/") }
+
+// Folder returns the name of the project's folder, or "" if its path is unknown.
+func (in *Instance) Folder() string {
+	if in.Path == "" {
+		return ""
+	}
+	return path.Base(in.Path)
+}
+
+// Wire names the instance's wires as one word, for listings.
+func (in *Instance) Wire() string { return strings.Join(in.Wires, "+") }
+
+// Hash returns the first 16 hex digits of the SHA-1 of a data path, taken exactly as Unity
+// spells it: the project's folder with forward slashes, plus "/Assets".
+func Hash(dataPath string) string {
+	sum := sha1.Sum([]byte(dataPath))
+	return hex.EncodeToString(sum[:8])
+}
+
+// ID returns the id of the project with this name and [Hash].
+func ID(name, hash string) string { return name + "@" + hash[:8] }

@@ -1,0 +1,197 @@
+// Package rawjson reads and edits JSON without decoding its values, so that key order and every
+// digit survive, and a large payload is scanned once and not copied.
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Member is one key and value of an object.
+type Member struct {
+	Key   string
+	Value json.RawMessage
+}
+
+// An Object is a JSON object in its own order. It encodes and decodes as one.
+// Where a key is repeated, the last counts, as it does in an Editor.
+type Object []Member
+
+// tolerant accepts what Editors and clients are known to send and to accept.
+var tolerant = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+func newDecoder(data []byte) *jsontext.Decoder {
+	// Given a bytes.Buffer, the decoder reads in place.
+	return jsontext.NewDecoder(bytes.NewBuffer(data), tolerant...)
+}
+
+// ParseObject checks that data is one JSON object, and splits it. The values share data's memory.
+func ParseObject(data []byte) (Object, error) {
+	obj := Object{}
+	err := parseElements(data, '{', func(dec *jsontext.Decoder) error {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		key := token.String()
+		value, err := readValue(dec, data)
+		obj = append(obj, Member{key, value})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
+
+// ParseArray checks that data is one JSON array, and splits it. The values share data's memory.
+func ParseArray(data []byte) ([]json.RawMessage, error) {
+	values := []json.RawMessage{}
+	err := parseElements(data, '[', func(dec *jsontext.Decoder) error {
+		value, err := readValue(dec, data)
+		values = append(values, value)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func parseElements(data []byte, open jsontext.Kind, element func(*jsontext.Decoder) error) error {
+	dec := newDecoder(data)
+	token, err := dec.ReadToken()
+	if err != nil {
+		return syntaxError(err)
+	}
+	if token.Kind() != open {
+		return fmt.Errorf("found a JSON %s where an %s belongs", TypeOf(data), TypeOf([]byte{byte(open)}))
+	}
+	for next := dec.PeekKind(); next != '}' && next != ']'; next = dec.PeekKind() {
+		if err := element(dec); err != nil {
+			return syntaxError(err)
+		}
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return syntaxError(err)
+	}
+	if end := dec.InputOffset(); len(bytes.TrimSpace(data[end:])) > 0 {
+		return fmt.Errorf("text follows the JSON value at byte %d", end)
+	}
+	return nil
+}
+
+func readValue(dec *jsontext.Decoder, data []byte) (json.RawMessage, error) {
+	value, err := dec.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	end := int(dec.InputOffset())
+	return data[end-len(value) : end : end], nil
+}
+
+func syntaxError(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the JSON ends too early")
+	}
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("%w, at byte %d", e.Err, e.ByteOffset)
+	}
+	return err
+}
+
+// Get returns the value of key, or nil if there is none.
+func (o Object) Get(key string) json.RawMessage {
+	for _, m := range slices.Backward(o) {
+		if m.Key == key {
+			return m.Value
+		}
+	}
+	return nil
+}
+
+// Text returns the value of key if that is a string, and otherwise "".
+func (o Object) Text(key string) string {
+	text, _ := Unquote(o.Get(key))
+	return text
+}
+
+// Set replaces the value of key where it stands, or adds it at the end.
+func (o *Object) Set(key string, value json.RawMessage) {
+	for i, m := range slices.Backward(*o) {
+		if m.Key == key {
+			(*o)[i].Value = value
+			return
+		}
+	}
+	*o = append(*o, Member{key, value})
+}
+
+// Take removes key and returns its value, or nil if there was none.
+func (o *Object) Take(key string) json.RawMessage {
+	value := o.Get(key)
+	*o = slices.DeleteFunc(*o, func(m Member) bool { return m.Key == key })
+	return value
+}
+
+// JSON encodes the object.
+func (o Object) JSON() json.RawMessage {
+	size := len("{}")
+	for _, m := range o {
+		size += len(m.Key) + len(m.Value) + len(`"":,`)
+	}
+	out := append(make([]byte, 0, size), '{')
+	for i, m := range o {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(AppendQuote(out, m.Key), ':')
+		out = append(out, m.Value...)
+	}
+	return append(out, '}')
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (o Object) MarshalJSON() ([]byte, error) { return o.JSON(), nil }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (o *Object) UnmarshalJSON(data []byte) (err error) {
+	if TypeOf(data) != Null {
+		*o, err = ParseObject(bytes.Clone(data))
+	}
+	return err
+}
+
+// Array encodes values as an array.
+func Array(values []json.RawMessage) json.RawMessage {
+	size := len("[]") + len(values)
+	for _, v := range values {
+		size += len(v)
+	}
+	out := append(make([]byte, 0, size), '[')
+	for i, v := range values {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, v...)
+	}
+	return append(out, ']')
+}
+
+// Find follows a path of keys into data, and returns nil where it leads nowhere.
+func Find(data json.RawMessage, path ...string) json.RawMessage {
+	for _, key := range path {
+		obj, err := ParseObject(data)
+		if err != nil {
+			return nil
+		}
+		data = obj.Get(key)
+	}
+	return data
+}

@@ -1,0 +1,102 @@
+package sim
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"unitymux/internal/editor"
+)
+
+// A Project is the part of an Editor that outlasts reloads and restarts.
+// Two simulators that share one are a project with two packages.
+type Project struct {
+	Name         string
+	Root         string // with forward slashes
+	UnityVersion string
+	Thread       MainThread
+
+	mu      sync.Mutex
+	journal []string
+	runs    map[string]int
+	code    Code
+	changed bool
+}
+
+// NewProject creates the folders of a Unity project at root.
+func NewProject(name, root string) (*Project, error) {
+	p := &Project{Name: name, Root: filepath.ToSlash(root), UnityVersion: "6000.0.35f1", runs: map[string]int{}}
+	settings := filepath.Join(root, "ProjectSettings")
+	return p, errors.Join(
+		os.MkdirAll(filepath.Join(root, "Assets"), 0o755),
+		os.MkdirAll(settings, 0o755),
+		os.WriteFile(filepath.Join(settings, "ProjectVersion.txt"), []byte("m_EditorVersion: "+p.UnityVersion+"\n"), 0o644),
+	)
+}
+
+// DataPath returns what Unity calls Application.dataPath.
+func (p *Project) DataPath() string { return p.Root + "/Assets" }
+
+// Run does a probe's work, and returns the fault that the simulator must now stage, if any.
+// It belongs on the main thread.
+func (p *Project) Run(probe Probe) Fault {
+	p.mu.Lock()
+	p.journal = append(p.journal, probe.Tag)
+	p.runs[probe.Tag]++
+	again := p.runs[probe.Tag] > 1
+	p.mu.Unlock()
+
+	time.Sleep(probe.Takes)
+	if again && (probe.Fault == DropReply || probe.Fault == ReloadAfter) {
+		return ""
+	}
+	return probe.Fault
+}
+
+// Journal returns the tags of the probes that have begun to run, in order.
+func (p *Project) Journal() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.journal)
+}
+
+// Runs returns how often the probe with this tag has begun to run.
+func (p *Project) Runs(tag string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.runs[tag]
+}
+
+// Code says what a project's scripts do when they are compiled and tested.
+type Code struct {
+	Errors []editor.CompileError
+	Tests  []Test
+	// CompileDelay passes between a request and the start of the compile, while the Editor still looks idle.
+	CompileDelay, CompileTime, TestTime time.Duration
+	// ReloadInTests makes a domain reload strike in the middle of a test run, and ForgetTests
+	// makes the Editor lose that run.
+	ReloadInTests, ForgetTests bool
+}
+
+// A Test is one EditMode test. It passes unless it has a Failure.
+type Test struct {
+	Name, Failure string
+}
+
+// Edit changes the scripts on disk. The Editor learns of it at its next refresh.
+func (p *Project) Edit(code Code) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.code, p.changed = code, true
+}
+
+// Refresh returns the scripts on disk, and whether they were edited since the last refresh.
+func (p *Project) Refresh() (code Code, changed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	changed, p.changed = p.changed, false
+	return p.code, changed
+}
