@@ -1,0 +1,64 @@
+// Package command sends commands to MCP for Unity's handlers and reads their replies:
+// a reported failure becomes an error, and a pending job is followed to its end.
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+// Send sends cmd and returns the handler's reply, whole. A reply with success:false is an
+// *[editor.Error] that keeps the reply's data. Its outcome is always Executed, since the handler
+// returned: neither its words nor a hint to retry prove that it changed nothing.
+func Send(ctx context.Context, ed editor.Caller, cmd editor.Command) (json.RawMessage, error) {
+	body, err := ed.Send(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	// The package's own replies begin so, which spares a big result the scan.
+	if bytes.HasPrefix(body, []byte(`{"success":true`)) {
+		return body, nil
+	}
+	// A handler may return any JSON; only an object can report failure.
+	if reply, _ := rawjson.ParseObject(body); string(reply.Get("success")) == "false" {
+		return nil, failure(cmd.Name, reply)
+	}
+	return body, nil
+}
+
+func failure(name string, reply rawjson.Object) *editor.Error {
+	data := reply.Get("data")
+	if rawjson.TypeOf(data) == rawjson.Null {
+		data = nil
+	}
+	details, _ := rawjson.ParseObject(data)
+
+	// The package puts one string in both "code" and "error", and it is more often a sentence than a code.
+	code := editor.CodeToolFailed
+	for _, word := range []string{reply.Text("code"), reply.Text("error"), details.Text("status")} {
+		if isCode(word) {
+			code = editor.Code(word)
+			break
+		}
+	}
+	message := cmp.Or(reply.Text("error"), reply.Text("message"), reply.Text("code"))
+	if message == "" || message == string(code) {
+		// Beside a bare code, the explanation is elsewhere, if there is one.
+		explanation, _ := rawjson.Unquote(data)
+		message = cmp.Or(reply.Text("message"), details.Text("message"), details.Text("hint"), explanation,
+			name+" reported "+cmp.Or(message, "failure")+".")
+	}
+	return &editor.Error{Code: code, Message: message, Outcome: editor.Executed, Data: data}
+}
+
+// isCode reports whether word is a name such as stale_file.
+func isCode(word string) bool {
+	const longest = 64
+	return word != "" && len(word) <= longest && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
+}
