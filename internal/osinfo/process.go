@@ -1,0 +1,51 @@
+// Package osinfo asks the operating system about processes and about who holds a TCP socket.
+// What the system does not tell is reported as unknown, never guessed.
+package osinfo
+
+import (
+	"math"
+	"path/filepath"
+	"strings"
+)
+
+// A Process is a running program.
+type Process struct {
+	PID  int
+	Name string // of its executable, without the folder
+	// Args starts with the program, and is nil where we may not read it.
+	// It can hold secrets, such as the access token that Unity Hub passes, so never print it.
+	Args []string
+}
+
+// Started reports whether a process lives, and a stamp that differs once its id has been given to
+// another. The stamp is 0 if unknown. A process that we may not look at is alive; a zombie is not.
+func Started(pid int) (stamp int64, alive bool) {
+	if !validPID(pid) {
+		return 0, false
+	}
+	return started(pid)
+}
+
+// validPID keeps out the numbers that system calls take for a group, or would truncate.
+func validPID(pid int) bool { return pid > 0 && pid <= math.MaxInt32 }
+
+// Processes lists the running processes. It takes milliseconds.
+func Processes() []Process {
+	all := processNames()
+	for i, p := range all {
+		all[i] = p.withArgs()
+	}
+	return all
+}
+
+// withArgs reads the command line, and from it mends a name that the kernel has cut short.
+func (p Process) withArgs() Process {
+	const shortestCut = 15 // Linux keeps 15 bytes of a name, and macOS 16.
+	p.Args = commandLine(p.PID)
+	if len(p.Name) >= shortestCut && len(p.Args) > 0 {
+		if whole := filepath.Base(p.Args[0]); strings.HasPrefix(whole, p.Name) {
+			p.Name = whole
+		}
+	}
+	return p
+}
