@@ -96,3 +96,18 @@ func (s Style) Paint(color Color, text string) string {
 	}
 	return "\x1b[" + string(color) + "m" + text + "\x1b[0m"
 }
+
+// JSON returns [Text] for indented JSON, with its keys in colour.
+func (s Style) JSON(indented []byte) string {
+	var out strings.Builder
+	out.Grow(len(indented))
+	for line := range strings.Lines(string(indented)) {
+		// Inside a string a quotation mark is escaped, so this can only be the end of a key.
+		if end := strings.Index(line, `": `); end > 0 && line[end-1] != '\\' && strings.TrimSpace(line[:end]) != "" {
+			out.WriteString(s.Paint(Cyan, line[:end+1]))
+			line = line[end+1:]
+		}
+		out.WriteString(Text(line))
+	}
+	return out.String()
+}
