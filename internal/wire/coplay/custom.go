@@ -1,0 +1,154 @@
+package coplay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
+	"unitymux/internal/wire/coplay/param"
+)
+
+// CustomToolsCommand is a read that each wire answers in its own way. Its result is
+// {"tools":[...]}, with the definitions of the project's own tools.
+const CustomToolsCommand = "unitymux/custom_tools"
+
+const customGroup = "custom"
+
+// A definition is a project's own tool, as its Editor describes it.
+type definition struct {
+	Name            string `json:"name"`
+	Description     string `json:"description"`
+	RequiresPolling bool   `json:"requires_polling"`
+	PollAction      string `json:"poll_action"`
+	MaxPollSeconds  int    `json:"max_poll_seconds"`
+	Parameters      []struct {
+		Name        string `json:"name"`
+		Description string `json:"description"`
+		Type        string `json:"type"`
+		Required    bool   `json:"required"`
+		// Default is text, whatever the parameter's type.
+		Default json.RawMessage `json:"default_value"`
+	} `json:"parameters"`
+}
+
+func customTools(ctx context.Context, ed editor.Caller) ([]editor.Tool, error) {
+	body, err := ed.Send(ctx, editor.Command{Name: CustomToolsCommand})
+	if e := editor.AsError(err); e != nil {
+		// An Editor that will not list its tools still has the built-in ones.
+		if e.Outcome == editor.Executed || e.Code == editor.CodeToolNotFound {
+			return nil, nil
+		}
+		return nil, err
+	}
+	details, _ := rawjson.ParseArray(rawjson.Find(body, "tools"))
+	var tools []editor.Tool
+	for _, detail := range details {
+		var def definition
+		if json.Unmarshal(detail, &def) != nil || def.Name == "" || loadTable().byName[def.Name] != nil {
+			continue
+		}
+		tools = append(tools, editor.Tool{
+			Name:        def.Name,
+			Description: def.Description,
+			InputSchema: def.params().Schema(),
+			Group:       customGroup,
+			Detail:      detail,
+		})
+	}
+	return tools, nil
+}
+
+func (def *definition) params() param.List {
+	var params param.List
+	for _, declared := range def.Parameters {
+		p := param.Param{Name: declared.Name, Doc: declared.Description, Required: declared.Required, Type: param.Text}
+		switch strings.ToLower(declared.Type) {
+		case "integer":
+			p.Type = param.Integer
+		case "number":
+			p.Type = param.Number
+		case "boolean":
+			p.Type = param.Bool
+		case "array":
+			p.Type = param.Array
+		case "object":
+			p.Type = param.Object
+		}
+		if value, _ := p.Type.Convert(declared.Default); value != nil && !p.Required {
+			p.Default = string(value)
+			p.Doc = strings.TrimSpace(p.Doc + " (default " + p.Default + ")")
+		}
+		params = append(params, p)
+	}
+	return params
+}
+
+// findCustom returns the definition of one of the project's own tools.
+func findCustom(catalog *editor.Catalog, name string) (*definition, error) {
+	var names []string
+	for _, t := range catalog.Tools {
+		if t.Group != customGroup {
+			continue
+		}
+		if def := new(definition); t.Name == name && json.Unmarshal(t.Detail, def) == nil {
+			return def, nil
+		}
+		names = append(names, t.Name)
+	}
+	return nil, editor.Refused(editor.CodeToolNotFound, "This project has no custom tool %q. Its custom tools are: %s.",
+		name, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// planCustom runs a custom tool that was called by its own name.
+func planCustom(call editor.Call) (editor.Plan, error) {
+	def, err := findCustom(call.Catalog, call.Name)
+	if err != nil {
+		return editor.Plan{}, err
+	}
+	args, err := rawjson.ParseObject(call.Args)
+	if err != nil {
+		return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "%s: %v", call.Name, err)
+	}
+	return def.plan(def.convert(args)), nil
+}
+
+// convert gives arguments their declared names and types where it can, and adds the defaults.
+// It refuses and drops nothing: the Editor does not hold a handler to what it declares.
+func (def *definition) convert(args rawjson.Object) rawjson.Object {
+	params := def.params()
+	for i, m := range args {
+		p := params.Find(m.Key)
+		if p == nil || p.Name != m.Key && args.Get(p.Name) != nil {
+			continue
+		}
+		args[i].Key = p.Name
+		if value, _ := p.Type.Convert(m.Value); value != nil {
+			args[i].Value = value
+		}
+	}
+	for _, p := range params {
+		if p.Default != "" && args.Get(p.Name) == nil {
+			args.Set(p.Name, json.RawMessage(p.Default))
+		}
+	}
+	return args
+}
+
+func (def *definition) plan(args rawjson.Object) editor.Plan {
+	return editor.Plan{Write: true, Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+		body, err := command.Send(ctx, ed, editor.Command{Name: def.Name, Params: args.JSON(), Write: true})
+		if err == nil && def.RequiresPolling {
+			poll := slices.Clone(args)
+			poll.Set("action", rawjson.Quote(cmp.Or(def.PollAction, "status")))
+			limit := time.Duration(def.MaxPollSeconds) * time.Second
+			body, err = command.Follow(ctx, ed, body, editor.Command{Name: def.Name, Params: poll.JSON()}, limit)
+		}
+		return editor.Result{Body: body}, err
+	}}
+}

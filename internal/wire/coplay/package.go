@@ -1,0 +1,15 @@
+package coplay
+
+import "unitymux/internal/editor"
+
+// Package describes MCP for Unity to the core.
+func Package() editor.Package {
+	return editor.Package{
+		ID:     "com.coplaydev.unity-mcp",
+		Title:  "MCP for Unity",
+		Majors: []int{10},
+		Connect: "In Unity, open Window > MCP for Unity > Toggle MCP Window, and on the Connect tab " +
+			"click Connect (or Start Session, if the transport is Stdio).",
+		Servers: []string{"mcp-for-unity", "mcp_for_unity", "mcpforunity"},
+	}
+}

@@ -1,0 +1,178 @@
+// Package param declares the parameters of MCP for Unity's tools. From one declaration come a
+// portable JSON Schema, and the conversion of what models really send into what the Editor reads.
+package param
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"unitymux/internal/rawjson"
+)
+
+// A Param is one argument of a tool, or one member of an argument.
+type Param struct {
+	Name string
+	Type *Type
+	Doc  string
+
+	Required bool
+	// Default is the JSON that stands in for an absent argument.
+	Default string
+	// KeepNull makes null a value. Otherwise it means absent, since handlers test for presence.
+	KeepNull bool
+	// For, unless empty, lists the actions that it applies to, separated by spaces.
+	For string
+
+	// Wire is the key that the Editor reads, where that does not follow from Name.
+	// It is accepted in place of Name.
+	Wire string
+	// Unlisted keeps it out of the schema. It is for keys that the Editor reads and few need.
+	Unlisted bool
+}
+
+// A List is the parameters of one tool.
+type List []Param
+
+// Schema returns the JSON Schema of an object with these members.
+func (l List) Schema() json.RawMessage {
+	properties := rawjson.Object{}
+	var required []string
+	for _, p := range l {
+		if p.Unlisted {
+			continue
+		}
+		schema := append([]byte{'{'}, p.Type.schema...)
+		if p.Doc != "" {
+			schema = rawjson.AppendQuote(append(schema, `,"description":`...), p.Doc)
+		}
+		properties.Set(p.Name, append(schema, '}'))
+		if p.Required {
+			required = append(required, p.Name)
+		}
+	}
+	schema := rawjson.Object{{Key: "type", Value: rawjson.Quote("object")}, {Key: "properties", Value: properties.JSON()}}
+	if required != nil {
+		schema.Set("required", rawjson.Marshal(required))
+	}
+	return schema.JSON()
+}
+
+// Bind gives each argument its declared name and type, and leaves out those that mean absent.
+// It fills in no default. An error is a clause that names the parameter and what is allowed.
+func (l List) Bind(sent rawjson.Object) (rawjson.Object, error) {
+	args := make(rawjson.Object, 0, len(l))
+	for _, m := range sent {
+		p := l.Find(m.Key)
+		if p == nil {
+			return nil, l.unknown(m.Key)
+		}
+		value := m.Value
+		if !p.KeepNull || rawjson.TypeOf(value) != rawjson.Null {
+			var err error
+			if value, err = p.Type.Convert(value); err != nil {
+				return nil, fmt.Errorf("%s %w", p.Name, err)
+			}
+		}
+		if value == nil {
+			continue
+		}
+		if earlier := args.Get(p.Name); earlier != nil && !bytes.Equal(earlier, value) {
+			return nil, fmt.Errorf("%s is given twice, with different values; give it once", p.Name)
+		}
+		args.Set(p.Name, value)
+	}
+	for i := range l {
+		if p := &l[i]; p.Required && args.Get(p.Name) == nil {
+			return nil, fmt.Errorf("%s is missing; it takes %s", p.Name, p.Type.want)
+		}
+	}
+	return args, nil
+}
+
+// Find returns the parameter that key names, in any case or spelling, or nil.
+func (l List) Find(key string) *Param {
+	i := slices.IndexFunc(l, func(p Param) bool { return p.Name == key })
+	if i < 0 {
+		i = slices.IndexFunc(l, func(p Param) bool { return Alike(p.Name, key) })
+	}
+	if i < 0 {
+		i = slices.IndexFunc(l, func(p Param) bool { return p.Wire != "" && Alike(p.Wire, key) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &l[i]
+}
+
+func (l List) unknown(key string) error {
+	var names []string
+	for _, p := range l {
+		if !p.Unlisted {
+			names = append(names, p.Name)
+		}
+	}
+	if names == nil {
+		return fmt.Errorf("takes no parameters, but got %s", excerpt(rawjson.Quote(key)))
+	}
+	return fmt.Errorf("has no parameter %s%s; it takes %s", excerpt(rawjson.Quote(key)), suggest(key, names), strings.Join(names, ", "))
+}
+
+// suggest returns a parenthesis with the name that word may be a slip for, or "".
+func suggest(word string, names []string) string {
+	const maxSlips = 2
+	word = fold(word)
+	best, fewest := "", min(maxSlips, len(word)/3)+1
+	for _, name := range names {
+		if len(word) > len(name)+maxSlips {
+			continue
+		}
+		if slips := levenshtein.ComputeDistance(word, fold(name)); slips < fewest {
+			best, fewest = name, slips
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return " (did you mean " + best + "?)"
+}
+
+// Alike reports whether two names differ only in case and in what separates their words.
+func Alike(a, b string) bool { return fold(a) == fold(b) }
+
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// Camel turns a name in snake case into camel case, as the Editor does.
+func Camel(name string) string {
+	if !strings.Contains(name, "_") {
+		return name
+	}
+	words := strings.Split(name, "_")
+	for i, word := range words[1:] {
+		if word != "" {
+			words[i+1] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, "")
+}
+
+// excerpt shortens a value for a message.
+func excerpt(value json.RawMessage) string {
+	const limit = 60
+	if len(value) <= limit {
+		return string(value)
+	}
+	return strings.ToValidUTF8(string(value[:limit]), "") + "…"
+}

@@ -1,0 +1,52 @@
+// Package coplay knows the tools and resources of MCP for Unity (CoplayDev/unity-mcp). The Unity
+// package has only the handlers: their schemas, and some of their logic, belong to its server.
+//
+// The files named table*.go declare each tool: its parameters, the keys that the Editor reads,
+// and which actions are reads. tool.go turns an entry and a call into a command. What takes more
+// than one command is ordinary code, here or in packages scripts and compile. The two
+// transports are packages ws and tcp.
+package coplay
+
+import (
+	"context"
+	"slices"
+
+	"unitymux/internal/editor"
+)
+
+// Toolset returns the tools of MCP for Unity. The table is built when it is first needed.
+func Toolset() editor.Toolset { return toolset{} }
+
+type toolset struct{}
+
+func (toolset) Info() editor.ToolsetInfo { return editor.ToolsetInfo{Name: "coplay", Lenient: true} }
+
+// Ping implements [editor.Pinger]. As a command, unlike the bare frame, ping needs the main thread.
+func (toolset) Ping() editor.Command { return editor.Command{Name: "ping"} }
+
+func (toolset) Catalog(ctx context.Context, ed editor.Caller) (*editor.Catalog, error) {
+	custom, err := customTools(ctx, ed)
+	if err != nil {
+		return nil, err
+	}
+	return &editor.Catalog{Tools: slices.Concat(loadTable().listing(), custom)}, nil
+}
+
+func (toolset) Plan(call editor.Call) (editor.Plan, error) {
+	if call.Kind == editor.KindCommand {
+		return planCommand(call), nil
+	}
+	return planTool(call)
+}
+
+func planTool(call editor.Call) (editor.Plan, error) {
+	t := loadTable().byName[call.Name]
+	if t == nil {
+		return planCustom(call)
+	}
+	r, err := t.request(call)
+	if err != nil {
+		return editor.Plan{}, err
+	}
+	return r.plan()
+}
