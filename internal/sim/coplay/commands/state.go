@@ -1,0 +1,87 @@
+package commands
+
+import "time"
+
+// A domain holds what the package keeps in static fields, which a reload resets.
+type domain struct {
+	loaded                          int64 // like the other times, in Unix milliseconds
+	compileStarted, compileFinished int64
+	observed                        int64 // renewed only when the state changes
+	sequence                        int
+}
+
+func newDomain() domain {
+	d := domain{loaded: time.Now().UnixMilli()}
+	d.observe()
+	return d
+}
+
+func (d *domain) observe() int64 {
+	d.sequence++
+	d.observed = time.Now().UnixMilli()
+	return d.observed
+}
+
+func (e *Editor) state() object {
+	phase := "idle"
+	switch {
+	case e.tests.running:
+		phase = "running_tests"
+	case e.compiler.compiling:
+		phase = "compiling"
+	case e.playing:
+		phase = "playmode_transition"
+	}
+	return object{
+		"schema_version":      "unity-mcp/editor_state@2",
+		"observed_at_unix_ms": e.domain.observed,
+		"sequence":            e.domain.sequence,
+		"unity":               object{"instance_id": nil, "unity_version": e.project.UnityVersion, "is_batch_mode": false},
+		"editor": object{
+			"is_focused":   true,
+			"play_mode":    object{"is_playing": e.playing, "is_paused": e.paused, "is_changing": e.playing},
+			"active_scene": object{"path": scenePath, "name": sceneName},
+		},
+		"activity": object{"phase": phase, "since_unix_ms": e.domain.observed},
+		"compilation": object{
+			"is_compiling":                     e.compiler.compiling,
+			"is_domain_reload_pending":         false,
+			"last_compile_started_unix_ms":     orNull(e.domain.compileStarted),
+			"last_compile_finished_unix_ms":    orNull(e.domain.compileFinished),
+			"last_domain_reload_after_unix_ms": e.domain.loaded,
+		},
+		"assets":   object{"is_updating": false, "external_changes_dirty": false, "refresh": object{"is_refresh_in_progress": false}},
+		"tests":    object{"is_running": e.tests.running, "current_job_id": orNull(e.tests.current)},
+		"settings": object{"batch_execute_max_commands": maxBatch},
+	}
+}
+
+func (e *Editor) manageEditor(p params) reply {
+	switch action := p.lower("action"); {
+	case action == "play" && e.playing:
+		return succeed("Already in play mode.", nil)
+	case action == "play":
+		e.after(frame, func() {
+			// Unity stays in Edit mode while scripts do not compile.
+			e.playing = len(e.compiler.errors) == 0
+			e.wantReload = e.playing
+		})
+		return succeed("Entered play mode.", nil)
+	case action == "stop" && !e.playing:
+		return succeed("Already stopped (not in play mode).", nil)
+	case action == "stop":
+		e.playing, e.paused = false, false
+		e.domain.observe()
+		return succeed("Exited play mode.", nil)
+	case action == "pause" && !e.playing:
+		return fail("Cannot pause/resume: Not in play mode.")
+	case action == "pause":
+		e.domain.observe()
+		if e.paused = !e.paused; e.paused {
+			return succeed("Game paused.", nil)
+		}
+		return succeed("Game resumed.", nil)
+	default:
+		return unsimulated(action)
+	}
+}
