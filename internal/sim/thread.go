@@ -73,6 +73,13 @@ func (t *MainThread) Depth() int {
 	return len(t.queue)
 }
 
+// Idle reports whether no work is running or waiting.
+func (t *MainThread) Idle() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.running
+}
+
 // Unfocus makes work wait for the next tick, as an Editor in the background does. Zero undoes it.
 func (t *MainThread) Unfocus(tick time.Duration) {
 	t.mu.Lock()
