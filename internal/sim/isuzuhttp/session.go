@@ -1,0 +1,223 @@
+package isuzuhttp
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/sim"
+)
+
+const (
+	// frame passes between a call and what it leaves for the Editor's next frame.
+	frame = 10 * time.Millisecond
+	// defaultLimit is how many errors or tests a report holds unless it is asked for more.
+	defaultLimit = 50
+)
+
+// A session is what the Editor remembers through reloads, but not through a restart.
+type session struct {
+	playing     bool
+	compiling   bool
+	completedAt *time.Time
+	errors      []editor.CompileError
+	loaded      sim.Code
+	tests       testRun
+}
+
+type testRun struct {
+	Status        string       `json:"status"`
+	StartedAt     *time.Time   `json:"startedAt"`
+	CompletedAt   *time.Time   `json:"completedAt"`
+	Passed        int          `json:"passed"`
+	Failed        int          `json:"failed"`
+	Skipped       int          `json:"skipped"`
+	Inconclusive  int          `json:"inconclusive"`
+	FinishedCount int          `json:"finishedCount"`
+	Results       []testResult `json:"results"`
+	Truncated     bool         `json:"truncated"`
+}
+
+type testResult struct {
+	Name       string `json:"name"`
+	FullName   string `json:"fullName"`
+	Status     string `json:"status"`
+	Message    string `json:"message"`
+	StackTrace string `json:"stackTrace"`
+}
+
+type limited struct{ Limit int }
+
+func (l limited) limit() int { return max(0, cmp.Or(l.Limit, defaultLimit)) }
+
+func (e *Editor) sessionTools() []Tool {
+	limit := schema(`"limit":{"type":"integer"}`)
+	return []Tool{
+		{Name: "play_mode_status", Description: "Says whether the Editor is playing, paused or compiling.", Safe: true, Run: bind(e.playStatus)},
+		{Name: "play_mode_play", Description: "Enters Play mode, which reloads the domain.", Run: bind(e.switchPlay("play", true))},
+		{Name: "play_mode_stop", Description: "Leaves Play mode, which reloads the domain.", Run: bind(e.switchPlay("stop", false))},
+		{Name: "compile_request", Description: "Picks up changed scripts and compiles them.", Run: bind(e.requestCompile)},
+		{Name: "compile_status", Description: "Says how the last compile went.", Schema: limit, Safe: true, Run: bind(e.compileStatus)},
+		{
+			Name: "test_run", Description: "Starts the project's tests.", Run: bind(e.startTests),
+			Schema: schema(`"mode":{"type":"string"},"filter":{"type":"string"}`),
+		},
+		{Name: "test_results", Description: "Says how the last test run went.", Schema: limit, Safe: true, OffThread: true, Run: bind(e.testResults)},
+	}
+}
+
+// update changes the session under the Editor's lock.
+func (e *Editor) update(change func(s *session)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	change(&e.session)
+}
+
+func (e *Editor) snapshot() session {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.session
+}
+
+func (e *Editor) playStatus(struct{}) (any, error) {
+	s := e.snapshot()
+	return struct {
+		IsPlaying   bool `json:"isPlaying"`
+		IsPaused    bool `json:"isPaused"`
+		IsCompiling bool `json:"isCompiling"`
+	}{s.playing, false, s.compiling}, nil
+}
+
+func (e *Editor) switchPlay(action string, playing bool) func(struct{}) (any, error) {
+	return func(none struct{}) (any, error) {
+		if e.snapshot().playing == playing {
+			return e.playStatus(none)
+		}
+		e.later(func() {
+			if e.pause(frame) {
+				e.BeginReload()
+				e.update(func(s *session) { s.playing = playing })
+				e.reload()
+			}
+		})
+		return json.RawMessage(`{"deferred":true,"action":"` + action + `","message":"It takes effect on the next frame."}`), nil
+	}
+}
+
+func (e *Editor) requestCompile(struct{}) (any, error) {
+	if e.snapshot().compiling {
+		return json.RawMessage(`{"requested":false,"message":"A compile is under way."}`), nil
+	}
+	code, changed := e.project.Refresh()
+	if !changed {
+		code.CompileDelay, code.CompileTime = 0, 0
+	}
+	e.later(func() { e.compile(code) })
+	return json.RawMessage(`{"requested":true,"message":"A compile will follow."}`), nil
+}
+
+// compile looks idle both before the compiler starts and between its end and the reload.
+// Until that reload, and after a failed compile, the old code stays loaded.
+func (e *Editor) compile(code sim.Code) {
+	if !e.pause(frame + code.CompileDelay) {
+		return
+	}
+	e.update(func(s *session) { s.compiling, s.completedAt, s.errors = true, nil, nil })
+	if !e.pause(code.CompileTime) {
+		return
+	}
+	e.update(func(s *session) { s.compiling, s.completedAt, s.errors = false, new(time.Now().UTC()), code.Errors })
+	if len(code.Errors) == 0 && e.pause(frame) {
+		e.BeginReload()
+		e.update(func(s *session) { s.loaded = code })
+		e.reload()
+	}
+}
+
+func (e *Editor) compileStatus(args limited) (any, error) {
+	type message struct {
+		Assembly string `json:"assembly"`
+		Type     string `json:"type"`
+		editor.CompileError
+	}
+	s := e.snapshot()
+	status := struct {
+		IsCompiling bool       `json:"isCompiling"`
+		IsUpdating  bool       `json:"isUpdating"`
+		Succeeded   *bool      `json:"succeeded"`
+		ErrorCount  int        `json:"errorCount"`
+		CompletedAt *time.Time `json:"completedAt"`
+		Truncated   bool       `json:"truncated"`
+		Messages    []message  `json:"messages"`
+	}{IsCompiling: s.compiling, ErrorCount: len(s.errors), CompletedAt: s.completedAt, Truncated: len(s.errors) > args.limit(), Messages: []message{}}
+	if s.completedAt != nil {
+		status.Succeeded = new(len(s.errors) == 0)
+	}
+	for _, err := range s.errors[max(0, len(s.errors)-args.limit()):] {
+		status.Messages = append(status.Messages, message{"Assembly-CSharp.dll", "error", err})
+	}
+	return status, nil
+}
+
+func (e *Editor) startTests(args struct{ Filter string }) (any, error) {
+	s := e.snapshot()
+	if s.tests.Status == "running" {
+		return json.RawMessage(`{"started":false,"message":"A test run is under way."}`), nil
+	}
+	e.update(func(s *session) { s.tests = testRun{Status: "running", StartedAt: new(time.Now().UTC())} })
+	// The package does not check the filter: with a bad one, the run never ends.
+	if filter, err := regexp.Compile(args.Filter); err == nil {
+		e.later(func() { e.runTests(s.loaded, filter) })
+	}
+	return json.RawMessage(`{"started":true,"mode":"EditMode","message":"The run is queued."}`), nil
+}
+
+// runTests holds the main thread while tests run. After a reload the package calls the run
+// interrupted, even though Unity goes on with it and it may yet complete.
+func (e *Editor) runTests(code sim.Code, filter *regexp.Regexp) {
+	occupy := func(d time.Duration) bool {
+		select {
+		case <-e.project.Thread.Post(func() { e.pause(d) }).Done:
+			return true
+		case <-e.closed:
+			return false
+		}
+	}
+	if !e.pause(frame) || !occupy(code.TestTime/2) {
+		return
+	}
+	if code.ReloadInTests || code.ForgetTests {
+		e.reload()
+	}
+	if code.ForgetTests || !occupy(code.TestTime/2) {
+		return
+	}
+	e.update(func(s *session) {
+		run := testRun{Status: "completed", StartedAt: s.tests.StartedAt, CompletedAt: new(time.Now().UTC())}
+		for _, test := range code.Tests {
+			if !filter.MatchString(test.Name) {
+				continue
+			}
+			run.FinishedCount++
+			if test.Failure == "" {
+				run.Passed++
+				continue
+			}
+			run.Failed++
+			short := test.Name[strings.LastIndex(test.Name, ".")+1:]
+			run.Results = append(run.Results, testResult{short, test.Name, "failed", test.Failure, "at " + test.Name + " ()"})
+		}
+		s.tests = run
+	})
+}
+
+func (e *Editor) testResults(args limited) (any, error) {
+	run := e.snapshot().tests
+	run.Status = cmp.Or(run.Status, "idle")
+	run.Truncated = len(run.Results) > args.limit()
+	run.Results = append([]testResult{}, run.Results[:min(len(run.Results), args.limit())]...)
+	return run, nil
+}
