@@ -1,0 +1,27 @@
+package command
+
+import (
+	"encoding/json"
+
+	"unitymux/internal/rawjson"
+)
+
+// Success returns a reply in the shape of the Editor's own. Data may be nil.
+func Success(message string, data any) json.RawMessage {
+	return rawjson.Marshal(struct {
+		Success bool   `json:"success"`
+		Message string `json:"message,omitempty"`
+		Data    any    `json:"data,omitempty"`
+	}{true, message, data})
+}
+
+// WithData returns a reply with these members set in its data.
+func WithData(body json.RawMessage, members rawjson.Object) json.RawMessage {
+	reply, _ := rawjson.ParseObject(body)
+	data, _ := rawjson.ParseObject(reply.Get("data"))
+	for _, m := range members {
+		data.Set(m.Key, m.Value)
+	}
+	reply.Set("data", data.JSON())
+	return reply.JSON()
+}

@@ -1,0 +1,68 @@
+package compile
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+// compilerLine matches "Assets/A.cs(3,14): error CS1002: ; expected". An error about a whole
+// assembly has no place.
+var compilerLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(.+?)\((\d+),(\d+)\): )?error ([A-Za-z]+\d+: .*)`)
+})
+
+// readErrors returns the errors of the last compile. The package offers them only through the
+// console, where Unity keeps them until the next compile, even when the console is cleared.
+func readErrors(ctx context.Context, ed editor.Caller) ([]editor.CompileError, error) {
+	// The package takes an error that mentions LogWarning for a warning.
+	const params = `{"action":"get","types":["error","warning"],"filterText":"error ","format":"detailed"}`
+	data, _, err := query[json.RawMessage](ctx, ed, "read_console", json.RawMessage(params))
+	if err != nil {
+		return nil, err
+	}
+	entries, _ := rawjson.ParseArray(data)
+	var errs []editor.CompileError
+	seen := map[string]bool{}
+	for _, entry := range entries {
+		message, _ := rawjson.Unquote(rawjson.Find(entry, "message"))
+		if m := compilerLine().FindStringSubmatch(message); m != nil && !seen[m[0]] {
+			seen[m[0]] = true
+			line, _ := strconv.Atoi(m[2])
+			column, _ := strconv.Atoi(m[3])
+			errs = append(errs, editor.CompileError{
+				File: strings.ReplaceAll(m[1], `\`, "/"), Line: line, Column: column, Message: strings.TrimSpace(m[4]),
+			})
+		}
+	}
+	return errs, nil
+}
+
+func describeErrors(errs []editor.CompileError) string {
+	return firstFew(errs, func(e editor.CompileError) string {
+		if e.File == "" {
+			return e.Message
+		}
+		return fmt.Sprintf("%s(%d,%d): %s", e.File, e.Line, e.Column, e.Message)
+	})
+}
+
+// firstFew describes the start of a list, for a message whose data has the whole.
+func firstFew[T any](items []T, describe func(T) string) string {
+	const few = 5
+	var parts []string
+	for _, item := range items[:min(len(items), few)] {
+		parts = append(parts, describe(item))
+	}
+	if len(items) > few {
+		parts = append(parts, fmt.Sprintf("and %d more", len(items)-few))
+	}
+	return strings.Join(parts, " | ")
+}

@@ -1,0 +1,132 @@
+package compile
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+// orphanedAfter is how long a run may stay silent after a domain reload. The package has the same
+// limit, but applies it only at the next reload, and until then calls a dead run running.
+const orphanedAfter = 5 * time.Minute
+
+// A jobQuery is the command get_test_job.
+type jobQuery struct {
+	ID string `json:"job_id"`
+	detail
+}
+
+type detail struct {
+	FailedTests bool `json:"includeFailedTests,omitempty"`
+	AllTests    bool `json:"includeDetails,omitempty"`
+}
+
+// A job is the Editor's account of a test run.
+type job struct {
+	Status    string `json:"status"`
+	Error     string `json:"error"`
+	UpdatedAt int64  `json:"last_update_unix_ms"`
+	Progress  struct {
+		Completed int    `json:"completed"`
+		Total     *int   `json:"total"`
+		Blocked   string `json:"blocked_reason"`
+		Capped    bool   `json:"failures_capped"`
+		Failures  []struct {
+			Name    string `json:"full_name"`
+			Message string `json:"message"`
+		} `json:"failures_so_far"`
+	} `json:"progress"`
+	// Result is there only if no test failed and no domain reload has come since.
+	Result *struct {
+		Summary struct {
+			Passed, Failed, Skipped int
+			ResultState             string
+		} `json:"summary"`
+	} `json:"result"`
+}
+
+// follow polls until the job ends or, unless it is zero, the deadline passes. If the Editor
+// has lost the job, the error's outcome is Unknown.
+func (q jobQuery) follow(ctx context.Context, ed editor.Caller, deadline time.Time) (job, json.RawMessage, error) {
+	var last job
+	heard, reloads := time.Now(), ed.Reloads()
+	for pace := (pacer{longest: time.Second}); ; {
+		j, body, err := query[job](ctx, ed, "get_test_job", rawjson.Marshal(q))
+		if e := editor.AsError(err); e != nil && e.Outcome == editor.Executed {
+			return j, nil, q.lost("the Editor does not know it (" + e.Message + ")")
+		}
+		if err != nil || j.Status != "running" || !deadline.IsZero() && time.Now().After(deadline) {
+			return j, body, err
+		}
+		if j.UpdatedAt != last.UpdatedAt || j.Progress.Completed != last.Progress.Completed {
+			last, heard = j, time.Now()
+		}
+		if ed.Reloads() != reloads && time.Since(heard) > orphanedAfter {
+			return j, nil, q.lost("it has been silent since a domain reload, and run_tests with clear_stuck frees the Editor of it")
+		}
+		ed.Progress(j.describe() + " (job_id " + q.ID + ")")
+		if err := pace.sleep(ctx, ed); err != nil {
+			return j, nil, err
+		}
+	}
+}
+
+const codeLost editor.Code = "job_lost"
+
+func (q jobQuery) lost(why string) *editor.Error {
+	return &editor.Error{
+		Code: codeLost, Outcome: editor.Unknown,
+		Message: fmt.Sprintf("Test job %s is lost: %s. It neither passed nor failed; run the tests again.", q.ID, why),
+	}
+}
+
+func (j job) describe() string {
+	text := "starting tests"
+	if j.Progress.Total != nil {
+		text = fmt.Sprintf("testing: %d of %d", j.Progress.Completed, *j.Progress.Total)
+	}
+	if j.Progress.Blocked == "editor_unfocused" {
+		text += "; stalled while Unity is in the background, so bring its window forward"
+	}
+	return text
+}
+
+// ranNothing reports a job that the Editor calls a success because it found no test.
+func (j job) ranNothing() bool {
+	run := j.run()
+	return j.Status == "succeeded" && (j.Result != nil || j.Progress.Total != nil) && run.Lost == "" && run.Passed+run.Failed == 0
+}
+
+// run sums up a job that has ended.
+func (j job) run() editor.TestRun {
+	var run editor.TestRun
+	for _, f := range j.Progress.Failures {
+		run.Failures = append(run.Failures, editor.TestFailure{Name: f.Name, Message: strings.TrimSpace(f.Message)})
+	}
+	run.Failed = len(run.Failures)
+
+	switch {
+	case j.Result != nil:
+		s := j.Result.Summary
+		run.Passed, run.Failed, run.Skipped = s.Passed, max(s.Failed, run.Failed), s.Skipped
+		if run.Failed == 0 && strings.HasPrefix(s.ResultState, "Failed") {
+			run.Lost = "the run ended as " + s.ResultState
+		}
+	case !j.Progress.Capped && (j.Progress.Total == nil || *j.Progress.Total > 0):
+		// Progress does not tell skipped from passed, nor anything past the cap on failures.
+		run.Passed = max(0, j.Progress.Completed-run.Failed)
+	}
+	switch {
+	case j.Error != "" || j.Status != "succeeded" && j.Status != "failed":
+		run.Lost = cmp.Or(j.Error, fmt.Sprintf("the run ended as %q", j.Status))
+	case j.Status == "failed":
+		run.Failed = max(run.Failed, 1)
+	}
+	return run
+}

@@ -1,0 +1,135 @@
+package compile
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
+)
+
+// A testRequest is the command run_tests.
+type testRequest struct {
+	Mode        string   `json:"mode"`
+	Tests       []string `json:"testNames,omitempty"`
+	Groups      []string `json:"groupNames,omitempty"`
+	Categories  []string `json:"categoryNames,omitempty"`
+	Assemblies  []string `json:"assemblyNames,omitempty"`
+	InitTimeout int      `json:"initTimeout,omitempty"`
+	detail
+}
+
+func detailOf(args rawjson.Object) detail {
+	return detail{string(args.Get("include_failed_tests")) == "true", string(args.Get("include_details")) == "true"}
+}
+
+func planRun(args rawjson.Object) (editor.Plan, error) {
+	if string(args.Get("clear_stuck")) == "true" {
+		cmd := editor.Command{Name: "run_tests", Params: json.RawMessage(`{"clear_stuck":true}`), Write: true, Urgent: true}
+		return editor.Plan{Write: true, Unordered: true, Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+			body, err := command.Send(ctx, ed, cmd)
+			return editor.Result{Body: body}, err
+		}}, nil
+	}
+
+	r := testRequest{Mode: cmp.Or(args.Text("mode"), "EditMode"), detail: detailOf(args)}
+	for name, list := range map[string]*[]string{
+		"test_names": &r.Tests, "group_names": &r.Groups, "category_names": &r.Categories, "assembly_names": &r.Assemblies,
+	} {
+		if value := args.Get(name); value != nil && json.Unmarshal(value, list) != nil {
+			return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "%s takes a list of strings.", name)
+		}
+	}
+	if value := args.Get("init_timeout"); value != nil {
+		if r.InitTimeout, _ = strconv.Atoi(string(value)); r.InitTimeout <= 0 {
+			return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "init_timeout takes a number of milliseconds above 0.")
+		}
+	}
+	if err := r.checkGroups("group_names"); err != nil {
+		return editor.Plan{}, err
+	}
+	return editor.Plan{Write: true, Run: r.run}, nil
+}
+
+// checkGroups refuses a pattern on which the test runner would throw.
+func (r testRequest) checkGroups(param string) error {
+	for _, pattern := range r.Groups {
+		if _, err := regexp2.Compile(pattern); err != nil {
+			return editor.Refused(editor.CodeInvalidParams, "%s is matched against the tests' full names as a .NET regular expression: %v.", param, err)
+		}
+	}
+	return nil
+}
+
+func (r testRequest) run(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+	// Only the Editor knows what it has imported, so it is asked to look at the disk.
+	c, err := upToDate(ctx, ed, "none")
+	if err != nil {
+		return editor.Result{}, err
+	}
+	if !c.Passed {
+		e := editor.Failed("compile_failed", "No test ran, since the scripts do not compile: %s", describeErrors(c.Errors))
+		e.Data = rawjson.Marshal(c)
+		return editor.Result{}, e
+	}
+	q, body, err := r.start(ctx, ed)
+	if err != nil || q.ID == "" {
+		return editor.Result{Body: body}, err
+	}
+	j, body, err := q.follow(ctx, ed, time.Time{})
+	if err != nil {
+		return editor.Result{}, err
+	}
+
+	var e *editor.Error
+	switch run := j.run(); {
+	case run.Lost != "":
+		e = q.lost(strings.TrimSuffix(run.Lost, "."))
+	case run.Failed > 0:
+		e = editor.Failed("tests_failed", "Tests failed. %s", firstFew(run.Failures, func(f editor.TestFailure) string { return f.Name + ": " + f.Message }))
+	case j.ranNothing():
+		e = noTests(run)
+	default:
+		return editor.Result{Body: body}, nil
+	}
+	e.Data = rawjson.Find(body, "data")
+	return editor.Result{}, e
+}
+
+func (r testRequest) start(ctx context.Context, ed editor.Caller) (jobQuery, json.RawMessage, error) {
+	ed.Progress("starting tests")
+	body, err := command.Send(ctx, ed, editor.Command{Name: "run_tests", Params: rawjson.Marshal(r), Write: true})
+	id, _ := rawjson.Unquote(rawjson.Find(body, "data", "job_id"))
+	return jobQuery{id, r.detail}, body, err
+}
+
+func noTests(run editor.TestRun) *editor.Error {
+	skipped := ""
+	if run.Skipped > 0 {
+		skipped = fmt.Sprintf(" (%d skipped)", run.Skipped)
+	}
+	return editor.Failed("no_tests", "No test ran%s. Check mode and the filters: test_names takes full names, and group_names regular expressions.", skipped)
+}
+
+func planJob(args rawjson.Object) (editor.Plan, error) {
+	q := jobQuery{args.Text("job_id"), detailOf(args)}
+	if strings.TrimSpace(q.ID) == "" {
+		return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "job_id is missing or blank; it takes the id that run_tests gave.")
+	}
+	seconds, _ := strconv.ParseInt(string(args.Get("wait_timeout")), 10, 32)
+	return editor.Plan{Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+		j, body, err := q.follow(ctx, ed, time.Now().Add(time.Duration(seconds)*time.Second-1))
+		if err == nil && j.ranNothing() {
+			return editor.Result{}, noTests(j.run())
+		}
+		return editor.Result{Body: body}, err
+	}}, nil
+}
