@@ -105,6 +105,8 @@ A terminal gets tables and a pipe gets JSON. Exit codes: 0 done, 1 failed, 2 usa
 			root.AddCommand(cmd)
 		}
 	}
+	group("Editors:", newProjectsCommand, newHealthCommand, newToolsCommand, newCallCommand, newJobsCommand, newHistoryCommand)
+	group("Across projects:", newVerifyCommand, newCompareCommand)
 	group("Agents and this machine:", newServeCommand, newDemoCommand)
 	root.AddCommand(newVersionCommand(e))
 	return root

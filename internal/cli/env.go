@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 
@@ -64,3 +65,5 @@ func (c *caller) selecting(selector string) service.Scope {
 	scope.Selector = selector
 	return scope
 }
+
+func (e *env) probe(context.Context) (int, error) { return 0, errors.New("this build has no daemon") }

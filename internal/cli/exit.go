@@ -101,3 +101,6 @@ func (e *env) finish(ctx context.Context, cmd *cobra.Command, err error) int {
 	}
 	return int(code)
 }
+
+// isCoded reports whether err has a code and an outcome.
+func isCoded(err error) bool { return errors.As(err, new(*editor.Error)) }

@@ -111,3 +111,24 @@ func (s Style) JSON(indented []byte) string {
 	}
 	return out.String()
 }
+
+// Wrap returns [Text] with its lines broken between words, so that they fit beside a margin.
+func (s Style) Wrap(text string, margin int) string {
+	text = Text(text)
+	if s.Width <= margin {
+		return text
+	}
+	var lines []string
+	line, state := "", -1
+	for text != "" {
+		var word string
+		word, text, _, state = uniseg.FirstLineSegmentInString(text, state)
+		if line != "" && uniseg.StringWidth(strings.TrimRight(line+word, " \n")) >= s.Width-margin {
+			lines, line = append(lines, strings.TrimRight(line, " ")), ""
+		}
+		if line += word; strings.HasSuffix(line, "\n") {
+			lines, line = append(lines, strings.TrimRight(line, " \n")), ""
+		}
+	}
+	return strings.Join(append(lines, line), "\n")
+}
