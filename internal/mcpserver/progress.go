@@ -1,0 +1,75 @@
+package mcpserver
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"unitymux/internal/service"
+)
+
+const (
+	// progressDelay merges a burst of changes, and keeps a quick call free of notifications.
+	progressDelay = 50 * time.Millisecond
+	// heartbeat repeats the last word, since clients take silence for a hang.
+	heartbeat = 5 * time.Second
+)
+
+// A reporter turns the core's progress, which must not block, into notifications for one request.
+type reporter struct {
+	sending sync.Mutex // held during a notification, so that none follows the answer
+	stopped bool
+	count   float64
+
+	mu    sync.Mutex // guards the rest
+	timer *time.Timer
+	text  string
+	due   bool
+}
+
+func startReporter(ctx context.Context, session *mcp.ServerSession, token any) *reporter {
+	p := &reporter{text: "waiting for the Editor"}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer = time.AfterFunc(heartbeat, func() {
+		p.sending.Lock()
+		defer p.sending.Unlock()
+		if p.stopped {
+			return
+		}
+		p.count++
+		// A client that cannot be reached is noticed by the transport.
+		_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: p.count, Message: p.take()})
+	})
+	return p
+}
+
+func (p *reporter) update(progress service.Progress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.text = clip(progress.Text, maxNoteBytes)
+	if progress.Instance != "" {
+		p.text = progress.Instance + ": " + p.text
+	}
+	if !p.due {
+		p.due = true
+		p.timer.Reset(progressDelay)
+	}
+}
+
+func (p *reporter) take() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.due = false
+	p.timer.Reset(heartbeat)
+	return p.text
+}
+
+func (p *reporter) stop() {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	p.stopped = true
+	p.timer.Stop()
+}

@@ -1,0 +1,152 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/service"
+)
+
+// A request is one request for tools or resources, while it is being answered.
+type request struct {
+	*server
+	// ctx ends when the caller cancels or leaves, and when the answer is overdue.
+	ctx      context.Context
+	arrival  *arrival
+	conv     *conversation
+	session  *mcp.ServerSession
+	meta     mcp.Meta
+	progress func(service.Progress) // nil unless the caller wants it
+}
+
+// members are the members of a result, encoded, without the braces around them.
+type members []byte
+
+// appendObject appends an object with these members, then those of the object rest.
+func (m members) appendObject(dst, rest []byte) []byte {
+	dst = append(append(dst, '{'), m...)
+	if len(m) > 0 && len(rest) > len("{}") {
+		dst = append(dst, ',')
+	}
+	return append(dst, rest[1:]...)
+}
+
+// A rawResult hands members to the SDK, which adds its own _meta.
+type rawResult struct {
+	mcp.ResultBase
+	members members
+}
+
+func (r *rawResult) MarshalJSON() ([]byte, error) {
+	return r.members.appendObject(nil, rawjson.Marshal(&r.ResultBase)), nil
+}
+
+// serve answers req with the members that answer returns.
+func (s *server) serve(ctx context.Context, req mcp.Request, answer func(*request) (members, error)) (mcp.Result, error) {
+	a := s.arrivalOf(req)
+	if a == nil {
+		return nil, errors.New("the caller has left")
+	}
+	defer a.release()
+
+	r := &request{server: s, arrival: a, session: req.GetSession().(*mcp.ServerSession)}
+	if mcp.HasParams(req) {
+		r.meta = req.GetParams().GetMeta()
+	}
+	thread, _ := r.meta["threadId"].(string)
+	var err error
+	if r.conv, err = s.conversation(req, thread); err != nil {
+		return nil, err
+	}
+	s.watch()
+
+	ctx, cancel := context.WithDeadline(ctx, a.at.Add(answerLimit))
+	defer cancel()
+	defer context.AfterFunc(a.ctx, cancel)()
+	r.ctx = ctx
+
+	result, err := answer(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case a.splices:
+		a.result = result
+		return &mcp.ResultBase{}, nil
+	default:
+		return &rawResult{members: result}, nil
+	}
+}
+
+// inTurn runs answer once the client's earlier calls have their places and its roots are known.
+// Its later calls wait until answer returns, or releases the arrival.
+func (r *request) inTurn(given mcp.InputResponseMap, answer func() (members, error)) (members, error) {
+	r.calls.Add(1)
+	r.conv.used.Store(true)
+	if token := r.meta["progressToken"]; token != nil {
+		reporter := startReporter(r.ctx, r.session, token)
+		defer reporter.stop()
+		r.progress = reporter.update
+	}
+	r.arrival.await(r.ctx)
+	if question := r.learnRoots(given); question != nil {
+		return question, nil
+	}
+	result, err := answer()
+	return r.complete(result), err
+}
+
+// late returns an error if the request ended while it waited for its turn.
+func (r *request) late() error {
+	switch err := r.ctx.Err(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return editor.Refused(editor.CodeTimeout, "an earlier call of this session got no answer from the daemon; run `unitymux doctor`")
+	default:
+		return editor.Refused(editor.CodeCancelled, "the caller cancelled or left before the call was sent")
+	}
+}
+
+// submit gives a call its place in the conversation's order, and waits for the reply.
+func (r *request) submit(call service.Call) (service.Reply, error) {
+	call.Patience = r.opts.Patience
+	call.Patience.Total = min(call.Patience.Total, r.timeLeft())
+	wait := r.conv.Submit(r.ctx, r.svc, call, r.progress)
+	r.arrival.release()
+	reply, err := wait()
+	if reply.Groups != nil {
+		r.lists.invalidate()
+	}
+	return reply, err
+}
+
+// timeLeft returns how long the core may still take over this request.
+func (r *request) timeLeft() time.Duration {
+	return max(time.Millisecond, coreLimit-time.Since(r.arrival.at))
+}
+
+func (r *request) isSessionless() bool {
+	revision, _ := r.meta[mcp.MetaKeyProtocolVersion].(string)
+	return revision >= sessionless
+}
+
+// complete adds what the sessionless revisions require of every final result.
+func (r *request) complete(result members) members {
+	if r.isSessionless() {
+		return append(result, `,"resultType":"complete"`...)
+	}
+	return result
+}
+
+// uncached adds what the sessionless revisions require of lists and of resources.
+func (r *request) uncached(result members) members {
+	if r.isSessionless() {
+		return append(result, `,"ttlMs":0,"cacheScope":"private"`...)
+	}
+	return result
+}
