@@ -1,0 +1,129 @@
+package isuzutcp
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"time"
+
+	"unitymux/internal/editor"
+)
+
+// silence says what a user can do about an Editor that neither answers nor times out.
+const silence = "the Editor is connected but does not answer. If a dialog or a long command holds it, wait or close the dialog. " +
+	"Otherwise its reader is jammed or was never started: recompile scripts, or restart the Editor"
+
+// A conn is one connection from an Editor. It is the [editor.Link] while it is its peer's newest.
+type conn struct {
+	sock  *net.TCPConn
+	order uint64 // of acceptance, which registrations need not keep
+
+	peer *peer // set at the registration
+	reg  registration
+
+	registered, ended time.Time
+	// asked is the last thing written here, until it is answered on any connection.
+	// Writing anything more meanwhile could jam the Editor.
+	asked *request
+	// doubted means that the Editor must answer a probe here before it gets a command,
+	// and probeAt is the earliest time for that probe.
+	doubted bool
+	probeAt time.Time
+	// remarks counts what the Editor has said unasked since its last answer.
+	remarks int
+}
+
+// A request is a command or a probe that has been written, or is being written.
+type request struct {
+	id   string
+	conn *conn
+	sent time.Time
+	size int
+
+	command string       // "" for a probe
+	done    chan outcome // has room for the one outcome; nil for a probe
+	// written is closed when the write has ended, well or not.
+	written chan struct{}
+}
+
+type outcome struct {
+	result json.RawMessage
+	err    error
+}
+
+// readTime is about how long the Editor needs to take the request in. It reads 8 KiB every 10 ms,
+// and parses all that it has after each read.
+func (r *request) readTime() time.Duration {
+	return time.Duration(r.size/(8<<10)) * 40 * time.Millisecond
+}
+
+// Send implements [editor.Link].
+func (c *conn) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, error) {
+	w := c.peer.wire
+	id := w.ids.next()
+	text, err := encodeRequest(id, cmd)
+	if err != nil {
+		return nil, err
+	}
+	req := &request{id: id, command: cmd.Name, done: make(chan outcome, 1)}
+	if !c.peer.begin(c, req, text) {
+		return nil, &editor.SendError{Delivery: editor.NotSent, Cause: "the Editor is not on this connection any more"}
+	}
+
+	overdue := time.NewTimer(w.timing.answer + req.readTime())
+	defer overdue.Stop()
+	for {
+		select {
+		case out := <-req.done:
+			return out.result, out.err
+		case <-overdue.C:
+			cmd.Progress(silence)
+		case <-ctx.Done():
+			// The write goes on, and the request keeps its place.
+			return nil, lost("the daemon stopped before the reply")
+		}
+	}
+}
+
+func lost(cause string) error { return &editor.SendError{Delivery: editor.Lost, Cause: cause} }
+
+// askLocked writes text, in the background because a large request takes the Editor seconds to read.
+func (c *conn) askLocked(req *request, text []byte) {
+	req.conn, req.sent, req.size, req.written = c, time.Now(), len(text), make(chan struct{})
+	c.asked = req
+	c.peer.wire.running.Go(func() {
+		defer close(req.written)
+		if n, err := c.sock.Write(text); err != nil {
+			// The Editor runs a request at its closing brace, and does not wait for the newline.
+			c.peer.writeFailed(req, n >= len(text)-len("\n"))
+		}
+	})
+}
+
+// reset closes with RST, which makes the Editor's next write fail. That is all that it notices.
+func (c *conn) reset() {
+	_ = c.sock.SetLinger(0)
+	c.sock.Close()
+}
+
+// dismiss ends a connection so that its Editor dials again: it must have a request to answer when
+// the reset comes. The caller holds the lock, and has made sure that c gets no more requests.
+func (w *wire) dismiss(c *conn) {
+	const longestWait = 30 * time.Second
+	asked := c.asked
+	w.running.Go(func() {
+		defer c.reset()
+		if asked == nil {
+			_ = c.sock.SetWriteDeadline(time.Now().Add(time.Second))
+			_, _ = c.sock.Write(encodeProbe("bye"))
+			return
+		}
+		// The reset drops what the Editor has not read, and half a request would jam it.
+		read := asked.sent.Add(min(asked.readTime(), longestWait))
+		select {
+		case <-asked.written:
+			time.Sleep(time.Until(read))
+		case <-time.After(max(time.Until(read), time.Second)):
+		}
+	})
+}

@@ -1,0 +1,132 @@
+package isuzutcp
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+const resourceScheme = "unity://"
+
+// toolset is the package's tools. It is no [editor.Verifier]: the package can neither tell when
+// a compile has ended nor run tests.
+type toolset struct{}
+
+func (toolset) Info() editor.ToolsetInfo {
+	return editor.ToolsetInfo{
+		Name: "isuzu-1",
+		Aliases: []editor.Alias{
+			{Name: "unity_listClients", Tool: "unity_list_clients"},
+			{Name: "unity_setActiveClient", Tool: "unity_set_active_client", Argument: "clientId"},
+			{Name: "unity_connectToProject", Tool: "unity_set_active_client", Argument: "projectName"},
+			{Name: "unity_getActiveClient", Tool: "unity_get_active_client"},
+		},
+	}
+}
+
+func (toolset) Catalog(context.Context, editor.Caller) (*editor.Catalog, error) {
+	catalog := &editor.Catalog{Resources: resources()}
+	for _, b := range builtins() {
+		catalog.Tools = append(catalog.Tools, b.tool())
+	}
+	return catalog, nil
+}
+
+// Unlisted implements [editor.OpenToolset]: a project's own handlers are called as prefix.action.
+func (toolset) Unlisted(name string) (editor.Tool, bool) {
+	if !isCommand(name) {
+		return editor.Tool{}, false
+	}
+	tool := editor.Tool{
+		Description: "A handler of the project's own. Its arguments are passed on as they are.",
+		InputSchema: json.RawMessage(`{"type":"object"}`),
+	}
+	if b, ok := findBuiltin(name); ok {
+		tool = b.tool()
+	}
+	tool.Name = name
+	return tool, true
+}
+
+// isCommand reports whether name is prefix.action. The Editor would drop a third part silently,
+// and run the command that remains.
+func isCommand(name string) bool {
+	prefix, action, _ := strings.Cut(name, ".")
+	return prefix != "" && action != "" && !strings.Contains(action, ".") && !strings.HasPrefix(name, resourceMark)
+}
+
+// Ping implements [editor.Pinger].
+func (toolset) Ping() editor.Command { return editor.Command{Name: "console.getCount"} }
+
+func (toolset) Plan(call editor.Call) (editor.Plan, error) {
+	if call.Kind == editor.KindResource {
+		return planResource(call.Name)
+	}
+	cmd := editor.Command{Name: call.Name, Params: call.Args, Write: true}
+	if b, ok := findBuiltin(call.Name); ok {
+		params, err := b.arguments(call.Args)
+		if err != nil {
+			return editor.Plan{}, err
+		}
+		cmd = editor.Command{Name: b.command, Params: params, Write: !b.readOnly}
+	} else if !isCommand(call.Name) {
+		return editor.Plan{}, editor.Refused(editor.CodeToolNotFound, "There is no tool %q. Call a handler of the project's own as prefix.action.", call.Name)
+	}
+	// The Link checks this too, but by then the call counts as having left.
+	if err := checkParams(cmd.Params); err != nil {
+		return editor.Plan{}, err
+	}
+	return editor.Plan{Write: cmd.Write, Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+		body, err := ed.Send(ctx, cmd)
+		return editor.Result{Body: body}, err
+	}}, nil
+}
+
+// planResource reads unity://name?key=value. A resource of the project's own counts as a write,
+// since nothing tells what its handler does.
+func planResource(uri string) (editor.Plan, error) {
+	base, query, _ := strings.Cut(uri, "?")
+	name, ours := strings.CutPrefix(base, resourceScheme)
+	values, err := url.ParseQuery(query)
+	if !ours || !isCommand(name+".get") || err != nil {
+		return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "%q is not a resource. The form is unity://name, or unity://name?key=value.", uri)
+	}
+	var params rawjson.Object
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		params.Set(key, rawjson.Quote(values.Get(key))) // The handlers convert strings to booleans and numbers.
+	}
+	cmd := editor.Command{
+		Name:   resourceMark + name + ".get",
+		Params: params.JSON(),
+		Write:  !slices.ContainsFunc(resources(), func(r editor.Resource) bool { return r.URI == base }),
+	}
+	return editor.Plan{Write: cmd.Write, Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+		body, err := ed.Send(ctx, cmd)
+		if err != nil {
+			return editor.Result{}, err
+		}
+		// The package's own server published its resources without this flag.
+		if result, err := rawjson.ParseObject(body); err == nil && result.Take("success") != nil {
+			body = result.JSON()
+		}
+		return editor.Result{Body: body}, nil
+	}}, nil
+}
+
+var isoDateTime = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d(:?\d\d)?)?$`)
+})
+
+// takenForDate reports whether the Editor's parser would turn text into a date, which a handler
+// then reads in another format and time zone.
+func takenForDate(text string) bool {
+	return len(text) > 10 && text[10] == 'T' && isoDateTime().MatchString(text)
+}

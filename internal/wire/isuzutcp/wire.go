@@ -1,0 +1,166 @@
+// Package isuzutcp talks to isuzu UnityMCP 1.x, whose Editors dial in and speak JSON over TCP.
+//
+// Three habits of that Editor shape the package. It does not split its input into lines, so anything
+// but one whole request at a time jams it until its next domain reload. It answers on whichever
+// connection it has by then. And it reads only when bytes are waiting, so it never notices a
+// connection that was merely closed.
+package isuzutcp
+
+import (
+	"fmt"
+	"math"
+	"net"
+	"sync"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/osinfo"
+)
+
+// The settings, and the package's default ports.
+const (
+	portSetting         = "MCP_PORT"
+	announceSetting     = "UNITYMUX_ANNOUNCE"
+	announcePortSetting = "UNITYMUX_ANNOUNCE_PORT"
+
+	defaultPort         = 27182
+	defaultAnnouncePort = 27183
+)
+
+// timing holds the wire's waits, so that tests can change them.
+type timing struct {
+	// portCheck is how often a taken port is tried again, and a held one given up if need be.
+	portCheck time.Duration
+	// register is how long a connection may take to register. An Editor under load needs 2 s.
+	register time.Duration
+	// rejoin is how long an unanswered request waits for its Editor to dial again. An Editor that
+	// still has the request is back within about a second.
+	rejoin time.Duration
+	// abort is how long an Editor gets to hang up after an error without an id.
+	abort time.Duration
+	// restartGap is the least pause between two connections that suggests a Play mode restart which
+	// left the old reader behind. The Editor waits a second for that reader before it dials.
+	restartGap time.Duration
+	// answer is how long after a request a free reader has answered it: its own 5 s, and a margin.
+	answer time.Duration
+}
+
+// A wire listens for Editors, and keeps a peer for each.
+type wire struct {
+	timing timing
+	host   editor.Host
+	// findEditor tells what the OS knows about a peer's process.
+	findEditor func(pid int) (osinfo.Editor, bool)
+	// announcePort is where the one announcement goes; it is 0 if there is to be none, or no more.
+	announcePort int
+
+	stop    chan struct{}
+	running sync.WaitGroup
+	ids     requestIDs
+
+	mu        sync.Mutex // guards what follows, and every peer and conn; never held while waiting
+	closed    bool
+	port      int
+	listener  *net.TCPListener // nil while the port is taken or yielded
+	listenErr error
+	accepted  uint64
+	strangers []*conn // not registered yet, oldest first
+	peers     map[string]*peer
+}
+
+// New returns the wire for isuzu UnityMCP 1.x.
+func New() editor.Wire {
+	return &wire{
+		findEditor: osinfo.FindEditor,
+		timing: timing{
+			portCheck:  time.Second,
+			register:   15 * time.Second,
+			rejoin:     3 * time.Second,
+			abort:      time.Second,
+			restartGap: 750 * time.Millisecond,
+			answer:     6 * time.Second,
+		},
+	}
+}
+
+func (*wire) Info() editor.WireInfo {
+	return editor.WireInfo{
+		Name: "isuzu-tcp",
+		Package: editor.Package{
+			ID:     "jp.shiranui-isuzu.unity-mcp",
+			Title:  "isuzu UnityMCP 1.x",
+			Majors: []int{1},
+			Connect: "In Unity, open Preferences > Unity MCP, check that Host is 127.0.0.1 and Port is " +
+				"27182 (or your " + portSetting + "), and press Connect, after Disconnect if that is shown. " +
+				"Left alone, an Editor tries again within a minute.",
+			Servers: []string{"unitymcp/build/index.js", `unitymcp\build\index.js`, "unity-mcp-ts"},
+		},
+		Toolset:  toolset{},
+		DialsIn:  true,
+		Vanishes: true,
+	}
+}
+
+func (w *wire) Start(host editor.Host) error {
+	settings := host.Settings()
+	isolated := settings.Isolation() != ""
+	fallback := defaultPort
+	if isolated {
+		fallback = 0
+	}
+	port, err := portFrom(settings, portSetting, fallback)
+	if err != nil {
+		return err
+	}
+	announcePort, err := portFrom(settings, announcePortSetting, defaultAnnouncePort)
+	if err != nil {
+		return err
+	}
+	if settings.Bool(announceSetting, true) && !isolated {
+		w.announcePort = announcePort
+	}
+
+	w.host, w.port, w.ids.prefix = host, port, newIDPrefix()
+	w.peers, w.stop = map[string]*peer{}, make(chan struct{})
+	w.tendPort()
+	w.running.Go(w.keepPort)
+	return nil
+}
+
+func portFrom(settings editor.Settings, name string, fallback int) (int, error) {
+	port := settings.Int(name, fallback)
+	if port > math.MaxUint16 {
+		return 0, fmt.Errorf("the setting %s is %d, but a port is at most %d", name, port, math.MaxUint16)
+	}
+	return port, nil
+}
+
+// Port implements [editor.Listener].
+func (w *wire) Port() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.port
+}
+
+func (w *wire) Close() {
+	w.mu.Lock()
+	if w.closed || w.stop == nil {
+		w.mu.Unlock()
+		return
+	}
+	w.closed = true
+	close(w.stop)
+	// The listener goes first, since an Editor dials again as soon as it has had the farewell.
+	w.stopListening()
+	for _, c := range w.strangers {
+		c.reset()
+	}
+	for _, p := range w.peers {
+		p.alarm.Stop()
+		for _, c := range p.conns {
+			w.dismiss(c)
+		}
+	}
+	w.mu.Unlock()
+	w.running.Wait()
+}
