@@ -71,10 +71,8 @@ func (e *examiner) logOf(p *project) string {
 		return ""
 	}
 	for _, process := range p.editors() {
-		if filepath.IsAbs(process.LogFile) {
+		if process.LogFile != "" {
 			return process.LogFile
-		} else if process.LogFile != "" {
-			return filepath.Join(p.dir, process.LogFile)
 		}
 	}
 	own := filepath.Join(p.dir, "Logs", "Editor.log")

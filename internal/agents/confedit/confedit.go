@@ -1,0 +1,168 @@
+// Package confedit changes single values in a JSON, JSONC or TOML file, and keeps every other
+// byte: comments, order, indentation, line endings and a byte order mark.
+package confedit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Path is the keys that lead to a value.
+type Path []string
+
+// With returns a longer path.
+func (p Path) With(keys ...string) Path { return slices.Concat(p, keys) }
+
+func (p Path) String() string { return strings.Join(p, ".") }
+
+func (p Path) split() (parent Path, key string) { return p[:len(p)-1], p[len(p)-1] }
+
+func (p Path) hasPrefix(prefix Path) bool {
+	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
+}
+
+// An Object is a table to be written, in order.
+type Object []Member
+
+// A Member's Value is a string, a bool, a []string, an [Object] or a [Verbatim].
+type Member struct {
+	Key   string
+	Value any
+}
+
+// Verbatim is a value in the file's own syntax, as [Document.Remove] returns it.
+type Verbatim string
+
+// A Tree is a decoded file. Its shape is up to the program that owns the file.
+type Tree = map[string]any
+
+// A Format is the syntax of a file.
+type Format interface {
+	decode(text string) (Tree, error)
+	set(text string, path Path, value any) (string, error)
+	remove(text string, path Path) (rest string, removed Verbatim)
+}
+
+// A Document is a file that is being edited. An edit that fails changes nothing.
+type Document struct {
+	format Format
+	bom    bool
+	text   string
+	tree   Tree
+}
+
+const bom = "\uFEFF"
+
+// Parse reads a file. An empty one is an empty table.
+func Parse(format Format, data []byte) (*Document, error) {
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return nil, errors.New("it is not UTF-8; save it as UTF-8")
+	}
+	d := &Document{format: format}
+	d.text, d.bom = strings.CutPrefix(string(data), bom)
+	var err error
+	if d.tree, err = format.decode(d.text); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Bytes returns the file as it now stands. It is never nil.
+func (d *Document) Bytes() []byte {
+	if d.bom {
+		return []byte(bom + d.text)
+	}
+	return []byte(d.text)
+}
+
+// Get returns the decoded value at path, or nil. The caller must not change it.
+func (d *Document) Get(path Path) any {
+	var value any = d.tree
+	for _, key := range path {
+		table, _ := value.(Tree)
+		value = table[key]
+	}
+	return value
+}
+
+// Set writes a value, which is of a type that a [Member] may have, and any tables that lead to it.
+func (d *Document) Set(path Path, value any) error {
+	for n := 1; n < len(path); n++ {
+		if parent := d.Get(path[:n]); parent != nil && !isTree(parent) {
+			return fmt.Errorf("%s is not a table of names and values", path[:n])
+		}
+	}
+	text, err := d.format.set(d.text, path, value)
+	if err != nil {
+		return err
+	}
+	return d.accept(text, path, true)
+}
+
+// Remove takes out a value, if it is there. In JSON it returns the text of that value.
+func (d *Document) Remove(path Path) (Verbatim, error) {
+	text, removed := d.format.remove(d.text, path)
+	return removed, d.accept(text, path, false)
+}
+
+// accept takes an edit only if a full decode shows that it did its job and nothing else.
+func (d *Document) accept(text string, path Path, present bool) error {
+	tree, err := d.format.decode(text)
+	next := Document{format: d.format, bom: d.bom, text: text, tree: tree}
+	// Printing compares NaN, which TOML allows, as equal to itself.
+	if err != nil || (next.Get(path) != nil) != present || fmt.Sprint(without(tree, path)) != fmt.Sprint(without(d.tree, path)) {
+		return fmt.Errorf("%s cannot be changed safely in the form in which this file has it; change it by hand", path)
+	}
+	*d = next
+	return nil
+}
+
+// without returns a copy of tree that lacks path, and the tables on the way that this leaves empty.
+func without(tree Tree, path Path) Tree {
+	rest := Tree{}
+	for key, value := range tree {
+		if key != path[0] {
+			rest[key] = value
+		} else if child, ok := value.(Tree); ok && len(path) > 1 {
+			if child = without(child, path[1:]); len(child) > 0 {
+				rest[key] = child
+			}
+		}
+	}
+	return rest
+}
+
+func isTree(value any) bool {
+	_, ok := value.(Tree)
+	return ok
+}
+
+const blanks = " \t\r\n"
+
+// newline returns the line ending of text's first line.
+func newline(text string) string {
+	if line, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(line, "\r") {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
+
+// lineEnd returns the offset of the first line ending from at on, or the length of text.
+func lineEnd(text string, at int) int {
+	line, _, _ := strings.Cut(text[at:], "\n")
+	return at + len(strings.TrimSuffix(line, "\r"))
+}
+
+// indentAt returns the indentation of the line that holds an offset.
+func indentAt(text string, at int) string {
+	line := text[lineStart(text, at):at]
+	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+}
+
+func splice(text string, start, end int, with string) string { return text[:start] + with + text[end:] }
