@@ -9,6 +9,7 @@ import (
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
+	"unitymux/internal/verify"
 )
 
 const (
@@ -117,7 +118,19 @@ func (r *request) verify(args arguments) (service.Reply, error) {
 	return r.verdict(r.submit(call))
 }
 
-// verdict puts the table of a finished verification in place of its JSON.
+// verdict puts the table of a finished verification in place of its JSON. Compile errors and
+// failed tests are a result; only a run that gave no verdict at all is an error.
 func (r *request) verdict(reply service.Reply, err error) (service.Reply, error) {
-	return reply, err
+	if err != nil || reply.Pending != "" {
+		return reply, err
+	}
+	var report verify.Report
+	if err := json.Unmarshal(reply.Body, &report); err != nil {
+		return reply, editor.Failed(editor.CodeToolFailed, "the verification ended, but its report cannot be read: %v", err)
+	}
+	if len(report.Projects) == 1 && report.Projects[0].Error != nil {
+		return reply, report.Projects[0].Error
+	}
+	reply.Body = []byte(r.prose(report.Text()))
+	return reply, nil
 }

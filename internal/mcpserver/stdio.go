@@ -145,14 +145,14 @@ func (c *lineConn) accept(line []byte) {
 }
 
 func (c *lineConn) acceptMessage(data []byte, b *batch) {
-	msg, err := jsonrpc.DecodeMessage(data)
-	switch {
-	case err == nil:
-	case rawjson.Valid(data):
-		c.refuse(b, idOf(data), jsonrpc.CodeInvalidRequest, "this is not a JSON-RPC 2.0 message: "+clip(err.Error(), maxNameBytes))
-		return
-	default:
+	// The SDK would take the first value of a line, and drop what follows in silence.
+	if !rawjson.Valid(data) {
 		c.refuse(b, idOf(data), jsonrpc.CodeParseError, "the line is not valid JSON; send one message to a line, in UTF-8")
+		return
+	}
+	msg, err := jsonrpc.DecodeMessage(data)
+	if err != nil {
+		c.refuse(b, idOf(data), jsonrpc.CodeInvalidRequest, "this is not a JSON-RPC 2.0 message: "+clip(err.Error(), maxNameBytes))
 		return
 	}
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() && !c.register(req, b) {
