@@ -15,6 +15,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"unitymux/internal/editor"
 	"unitymux/internal/files"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
@@ -152,7 +153,10 @@ const HoldSetting = "MCP_RELOAD_RETRY_MAX_MS"
 
 // AgentPatience returns how long MCP and HTTP callers wait. Clients give up on a call after a
 // minute, so whatever the settings say, they hear back within 55 s.
-func (s *Settings) AgentPatience() service.Patience {
+func (s *Settings) AgentPatience() service.Patience { return AgentPatience(s) }
+
+// AgentPatience is [Settings.AgentPatience] for a wire, which sees the settings as an interface.
+func AgentPatience(s editor.Settings) service.Patience {
 	return service.Patience{
 		Hold:  s.Millis(HoldSetting, 50*time.Second),
 		Run:   s.Millis("UNITYMUX_CALL_WAIT_MS", 30*time.Second),
