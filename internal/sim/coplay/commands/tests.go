@@ -146,11 +146,14 @@ func (e *Editor) testJob(p params) reply {
 	if job == nil {
 		return fail("Unknown job_id.")
 	}
-	failures := job.failures()
+	failures, completed := job.failures(), job.completed
+	if job.status == "succeeded" {
+		completed = max(completed, 1) // An empty suite has no children, so it is counted as a test.
+	}
 	data := object{
 		"job_id": job.id, "status": job.status, "mode": job.mode, "error": orNull(job.err), "result": nil,
 		"progress": object{
-			"completed": job.completed, "total": len(job.tests), "editor_is_focused": true, "blocked_reason": nil,
+			"completed": completed, "total": max(len(job.tests), 1), "editor_is_focused": true, "blocked_reason": nil,
 			"failures_so_far": failures, "failures_capped": len(failures) >= failuresKept,
 		},
 	}

@@ -1,0 +1,213 @@
+package scripts
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+// opCall is a call of script_apply_edits. Its text ops go first, as one command, and then its
+// structured ops as another.
+type opCall struct {
+	script
+	all, text, structured []op
+	options               rawjson.Object
+	warnings              warnings
+
+	// What the checks learn of the script before the write.
+	file   diskFile
+	doc    *document // nil unless an op needs the text
+	before string    // its hash
+	spans  []span
+	edited string // after the text ops
+}
+
+func (s script) planOps(args rawjson.Object) (editor.Plan, error) {
+	c := &opCall{script: s}
+	edits, err := editList(args)
+	if err != nil {
+		return editor.Plan{}, err
+	}
+	for i, edit := range edits {
+		o, err := parseOp(editName(i), edit, s.name, &c.warnings)
+		if err != nil {
+			return editor.Plan{}, err
+		}
+		if c.all = append(c.all, o); o.structured() {
+			c.structured = append(c.structured, o)
+		} else {
+			c.text = append(c.text, o)
+		}
+	}
+	var preview bool
+	if c.options, preview, err = bindOptions(args, &c.warnings); err != nil {
+		return editor.Plan{}, err
+	}
+	if len(c.text) > 1 && c.options.Text("applyMode") == "sequential" {
+		c.warnings.add("text ops all refer to the script as it was before the call, whatever options.applyMode says")
+	}
+	if preview {
+		return read(c.preview), nil
+	}
+	return write(c.run), nil
+}
+
+func opsJSON(ops []op) json.RawMessage {
+	list := make([]json.RawMessage, len(ops))
+	for i, o := range ops {
+		list[i] = o.fields.JSON()
+	}
+	return rawjson.Array(list)
+}
+
+func (c *opCall) notes() rawjson.Object {
+	routing := "mixed/text-first"
+	switch {
+	case c.text == nil:
+		routing = "structured"
+	case c.structured == nil:
+		routing = "text"
+	}
+	return append(notes(opsJSON(c.all), c.warnings), rawjson.Member{Key: "routing", Value: rawjson.Quote(routing)})
+}
+
+// prepare does every check that can be done without writing.
+func (c *opCall) prepare(ctx context.Context, ed editor.Caller) (err error) {
+	if c.file, err = c.onDisk(); err != nil {
+		return err
+	}
+	if c.text == nil {
+		if c.before, err = c.hash(ctx, ed); err != nil || !slices.ContainsFunc(c.structured, op.anchored) {
+			return err
+		}
+		if c.doc, err = c.loadVersion(ctx, ed, c.file, c.before); c.doc == nil {
+			return err
+		}
+		return c.tryAnchors(c.doc.text)
+	}
+
+	if c.doc, err = c.mustLoad(ctx, ed); err != nil {
+		return err
+	}
+	for _, o := range c.text {
+		// Which match a pattern changes is as MCP for Unity's own server has it.
+		s, err := o.spanIn(c.doc, c.structured != nil, &c.warnings)
+		if err != nil {
+			return err
+		}
+		c.spans = append(c.spans, s)
+	}
+	if c.edited, err = c.doc.apply(c.spans); err != nil {
+		return err
+	}
+	c.before = c.doc.hash()
+	return c.tryAnchors(c.edited)
+}
+
+// tryAnchors refuses an anchor that would run away or find nothing in the Editor.
+func (c *opCall) tryAnchors(text string) error {
+	for i, o := range c.structured {
+		if !o.anchored() {
+			continue
+		}
+		found := i > 0 && c.options.Text("applyMode") == "sequential" // An earlier op may supply it.
+		if err := o.pattern.each(text, func(match) { found = true }); err != nil {
+			return err
+		}
+		switch {
+		case found:
+		case strings.Contains(text, "\r\n"):
+			return noMatch(o.pattern.param, ` The script's lines end in CRLF, so an anchor needs \r?$ and \r?\n.`)
+		default:
+			return noMatch(o.pattern.param, "")
+		}
+	}
+	return nil
+}
+
+func (c *opCall) preview(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
+	if err := c.prepare(ctx, ed); err != nil {
+		return nil, beforeWrite(err)
+	}
+	if c.structured != nil {
+		c.warnings.add("the Editor cannot preview ops on classes, methods and anchors, so no diff shows them")
+	}
+	if c.text == nil {
+		return c.previewOf(nil, "", c.notes()), nil
+	}
+	return c.previewOf(c.doc, c.edited, c.notes()), nil
+}
+
+func (c *opCall) run(ctx context.Context, ed editor.Caller) (body json.RawMessage, err error) {
+	if err := c.prepare(ctx, ed); err != nil {
+		return nil, beforeWrite(err)
+	}
+	if c.text == nil {
+		setDefault(&c.options, "refresh", "immediate")
+	}
+	setDefault(&c.options, "refresh", "debounced")
+	if c.file.encoding != nil || c.structured != nil && c.file.crlf() {
+		deferRefresh(&c.options)
+	}
+
+	if c.text != nil {
+		if body, err = c.sendText(ctx, ed); err != nil {
+			return nil, err
+		}
+		written, _ := rawjson.Unquote(rawjson.Find(body, "data", "sha256"))
+		c.before = cmp.Or(written, hashOf(c.edited))
+	}
+	if c.structured != nil {
+		last, err := c.sendStructured(ctx, ed)
+		if err != nil {
+			return nil, c.failedAfter(body, err)
+		}
+		body = last
+	}
+	return finish(ctx, ed, c.file, body, c.notes())
+}
+
+func (c *opCall) sendText(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
+	options := rawjson.Object{{Key: "refresh", Value: c.options.Get("refresh")}}
+	if c.structured != nil {
+		deferRefresh(&options)
+	}
+	mode := cmp.Or(c.options.Text("applyMode"), "sequential")
+	if len(c.spans) > 1 {
+		mode = "atomic"
+	}
+	setDefault(&options, "validate", cmp.Or(c.options.Text("validate"), "standard"))
+	setDefault(&options, "applyMode", mode)
+	return c.sendSpans(ctx, ed, request{Precondition: c.before, Options: options.JSON()}, c.spans, c.doc, c.edited)
+}
+
+func (c *opCall) sendStructured(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
+	r := request{Action: "edit", Edits: opsJSON(c.structured), Options: c.options.JSON()}
+	return c.edit(ctx, ed, r, c.before, func(hash string) bool {
+		// Only the Editor knows what text these ops give, but it must hold what they put in.
+		file, _ := c.onDisk()
+		doc, err := c.loadVersion(ctx, ed, file, hash)
+		return err == nil && (doc == nil || !slices.ContainsFunc(c.structured, func(o op) bool {
+			return !strings.Contains(withLineBreak(doc.text, "\n"), withLineBreak(strings.TrimSpace(o.newText()), "\n"))
+		}))
+	})
+}
+
+// failedAfter reports the failure of the structured ops, given the reply to any text ops.
+func (c *opCall) failedAfter(textReply json.RawMessage, err error) error {
+	if textReply == nil {
+		return err
+	}
+	_, _ = c.file.restore(textReply) // The failure at hand matters more.
+	e := *editor.AsError(err)
+	e.Message = "The text ops were applied, so do not send those again. For the other ops: " + e.Message
+	if e.Outcome == editor.NotExecuted {
+		e.Outcome = editor.Executed
+	}
+	return &e
+}

@@ -1,0 +1,104 @@
+// Package scripts implements MCP for Unity's tools for C# scripts, all on the Editor's one command
+// manage_script. The Editor finds classes and methods, validates and writes. This package turns
+// what a model sends into what the Editor reads, checks what it can before a write leaves, and
+// looks at the file when a domain reload takes a write's reply.
+package scripts
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
+)
+
+// Plan checks a call of one of the script tools, whose top-level arguments already have their
+// schema's names and types.
+func Plan(tool string, args rawjson.Object, call editor.Call) (editor.Plan, error) {
+	if tool == "manage_script_capabilities" {
+		return planCapabilities(), nil
+	}
+	s, err := locate(tool, args, call.Instance)
+	if err != nil {
+		return editor.Plan{}, err
+	}
+	switch cmp.Or(args.Text("action"), tool) {
+	case "create_script", "create":
+		return s.planCreate(args), nil
+	case "delete_script", "delete":
+		return write(s.delete), nil
+	case "read":
+		return read(s.contents), nil
+	case "get_sha":
+		return read(s.digest), nil
+	case "validate_script":
+		return s.planValidate(args), nil
+	case "find_in_file":
+		return s.planFind(args)
+	case "apply_text_edits":
+		return s.planTextEdits(args)
+	case "script_apply_edits":
+		return s.planOps(args)
+	}
+	return editor.Plan{}, invalid("action takes create, read or delete.")
+}
+
+type step func(context.Context, editor.Caller) (json.RawMessage, error)
+
+func read(run step) editor.Plan {
+	return editor.Plan{Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+		body, err := run(ctx, ed)
+		return editor.Result{Body: body}, err
+	}}
+}
+
+func write(run step) editor.Plan {
+	plan := read(run)
+	plan.Write = true
+	return plan
+}
+
+func invalid(format string, args ...any) error {
+	return editor.Refused(editor.CodeInvalidParams, format, args...)
+}
+
+func planCapabilities() editor.Plan {
+	type flags map[string]bool
+	body := command.Success("", struct {
+		Ops      []string `json:"ops"`
+		TextOps  []string `json:"text_ops"`
+		MaxBytes int      `json:"max_edit_payload_bytes"`
+		Guards   flags    `json:"guards"`
+		Extras   flags    `json:"extras"`
+	}{strings.Fields(structuredOps), strings.Fields(textOps), maxEditBytes, flags{"using_guard": true}, flags{"get_sha": true}})
+	plan := read(func(context.Context, editor.Caller) (json.RawMessage, error) { return body, nil })
+	plan.Unordered = true
+	return plan
+}
+
+// A request is the command manage_script.
+type request struct {
+	Action       string          `json:"action"`
+	Name         string          `json:"name"`
+	Path         string          `json:"path"`
+	Namespace    string          `json:"namespace,omitempty"`
+	ScriptType   string          `json:"scriptType,omitempty"`
+	Level        string          `json:"level,omitempty"`
+	Contents     []byte          `json:"encodedContents,omitempty"`
+	Encoded      bool            `json:"contentsEncoded,omitempty"`
+	Edits        json.RawMessage `json:"edits,omitempty"`
+	Precondition string          `json:"precondition_sha256,omitempty"`
+	Options      json.RawMessage `json:"options,omitempty"`
+}
+
+func (s script) send(ctx context.Context, ed editor.Caller, r request) (json.RawMessage, error) {
+	r.Name, r.Path = s.name, s.folder
+	if r.Action != "get_sha" {
+		r.Namespace, r.ScriptType = s.namespace, s.scriptType
+	}
+	isRead := r.Action == "read" || r.Action == "get_sha" || r.Action == "validate"
+	return command.Send(ctx, ed, editor.Command{Name: "manage_script", Params: rawjson.Marshal(r), Write: !isRead})
+}
