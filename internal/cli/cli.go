@@ -107,7 +107,7 @@ A terminal gets tables and a pipe gets JSON. Exit codes: 0 done, 1 failed, 2 usa
 	}
 	group("Editors:", newProjectsCommand, newHealthCommand, newToolsCommand, newCallCommand, newJobsCommand, newHistoryCommand)
 	group("Across projects:", newVerifyCommand, newCompareCommand)
-	group("Agents and this machine:", newServeCommand, newDemoCommand)
+	group("Agents and this machine:", newServeCommand, newSetupCommand, newDemoCommand)
 	root.AddCommand(newVersionCommand(e))
 	return root
 }
