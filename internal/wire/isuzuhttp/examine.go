@@ -1,0 +1,113 @@
+package isuzuhttp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	// healthTimeout is generous because each waiting call holds one of the server's few threads.
+	healthTimeout = 5 * time.Second
+	// clockSlack allows for the Editor's clock being coarser than ours.
+	clockSlack = 100 * time.Millisecond
+	// shortestWatch paces the checks if something between us and the Editor drops idle connections at once.
+	shortestWatch = 100 * time.Millisecond
+)
+
+// Why a check fails. The first two are shown to users.
+var (
+	errSilent    = errors.New("it does not answer; it may be frozen, or paused in a debugger")
+	errStranger  = errors.New("the server on its port does not accept its token")
+	errRestarted = errors.New("its server has restarted")
+)
+
+// A reading is what a health reply says about the life of a server. Both counts restart with it.
+type reading struct {
+	UptimeSec float64 `json:"uptimeSec"`
+	ReqCount  int64   `json:"reqCount"`
+
+	asked, answered time.Time
+}
+
+// restartedSince reports whether r comes from a later server than the earlier reading.
+func (r reading) restartedSince(earlier reading) bool {
+	if earlier.answered.IsZero() {
+		return false
+	}
+	// The Editor counts in local time, so its uptime can be negative when daylight saving ends.
+	young := r.UptimeSec > 0 && r.UptimeSec < (r.asked.Sub(earlier.answered)-clockSlack).Seconds()
+	return young || r.ReqCount < earlier.ReqCount
+}
+
+// examine checks that the server behind l is still there, and is the same.
+func (l *link) examine() error {
+	ctx, cancel := context.WithTimeout(l.ctx, healthTimeout)
+	defer cancel()
+
+	// The idle connection comes first, so that a good answer vouches for its other end too.
+	var idle net.Conn
+	var err error
+	if !l.watched.Load() {
+		idle, err = l.dial(ctx)
+	}
+	if err == nil {
+		err = l.read(ctx)
+	}
+	switch {
+	case idle != nil && err == nil:
+		l.watched.Store(true)
+		l.station.wire.running.Go(func() { l.watch(idle) })
+	case idle != nil:
+		_ = idle.Close()
+	}
+	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
+		return errSilent
+	}
+	return err
+}
+
+func (l *link) read(ctx context.Context) error {
+	now := reading{asked: time.Now()}
+	reply, err := l.exchange(ctx, healthRoute, nil)
+	if err != nil {
+		return err
+	}
+	if reply.status != http.StatusOK || json.Unmarshal(reply.result.raw, &now) != nil {
+		return errStranger
+	}
+	now.answered = time.Now()
+	if now.restartedSince(l.last) {
+		return errRestarted
+	}
+	l.last = now
+	return nil
+}
+
+// watch learns of a reload the moment it begins, at no cost until then: when Mono's listener
+// stops, it writes an empty 200 to every open connection, even one that has asked for nothing.
+// Any other end of the connection is a crash or Mono's idle timeout, and a check tells which.
+func (l *link) watch(idle net.Conn) {
+	pace := time.After(shortestWatch)
+	stop := context.AfterFunc(l.ctx, func() { _ = idle.Close() })
+	var status [len("HTTP/1.1 200")]byte
+	_, _ = io.ReadFull(idle, status[:])
+	l.watched.Store(false)
+	stop()
+	_ = idle.Close()
+
+	if strings.HasSuffix(string(status[:]), " 200") {
+		l.station.retire(l)
+	} else {
+		select {
+		case <-pace:
+		case <-l.ctx.Done():
+		}
+	}
+	l.station.wakeUp()
+}

@@ -1,0 +1,166 @@
+package isuzuhttp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+const codePrompt = `Write C# for the execute_code tool, which runs it inside the Unity Editor.
+
+Prefer a dedicated tool where there is one. For anything else:
+- Send statements only. They become the body of a method, so declare no class and add no using directive.
+- System, System.Collections, System.Collections.Generic, System.Linq, System.Threading.Tasks, UnityEngine and UnityEditor are in scope. Give any other type its full name.
+- End with "return <value>;" to get a value back. What the code logs comes back as well.
+- An exception leaves the work before it done, so look at the project before you run a snippet again.
+
+For example:
+    var lights = UnityEngine.Object.FindObjectsByType<Light>(FindObjectsSortMode.None);
+    return lights.Select(light => light.name).ToArray();`
+
+// offThreadDetail is the Detail of a tool that answers without the main thread.
+const offThreadDetail = `{"offThread":true}`
+
+type toolset struct{}
+
+func (toolset) Info() editor.ToolsetInfo {
+	return editor.ToolsetInfo{
+		Name:     "isuzu",
+		Selector: "target",
+		Prompts:  []editor.Prompt{{Name: "code_execute", Description: "How to write C# for the execute_code tool", Text: codePrompt}},
+	}
+}
+
+// Catalog leaves out an entry that cannot be read or called, so that it does not cost the others.
+func (toolset) Catalog(ctx context.Context, ed editor.Caller) (*editor.Catalog, error) {
+	body, err := ed.Send(ctx, editor.Command{Name: catalogRoute, OffThread: true})
+	if err != nil {
+		return nil, err
+	}
+	entries, err := rawjson.ParseArray(rawjson.Find(body, "tools"))
+	if err != nil {
+		return nil, editor.Refused(editor.CodeUnsupported, "The Editor's list of tools cannot be read: %v. Check that its UnityMCP package is 3.x or 4.x.", err)
+	}
+	catalog := &editor.Catalog{Tools: make([]editor.Tool, 0, len(entries))}
+	for _, raw := range entries {
+		if entry, _ := rawjson.ParseObject(raw); plainName(entry.Text("name")) {
+			catalog.Tools = append(catalog.Tools, toolOf(entry))
+		}
+	}
+	return catalog, nil
+}
+
+func toolOf(entry rawjson.Object) editor.Tool {
+	tool := editor.Tool{
+		Name:        entry.Text("name"),
+		Description: entry.Text("description"),
+		InputSchema: entry.Get("inputSchema"),
+		Meta:        entry.Get("_meta"),
+		ReadOnly:    entry.Text("idempotency") == "safe",
+		Destructive: string(entry.Get("destructive")) == "true",
+		Group:       entry.Text("group"),
+	}
+	if tool.Group == "" {
+		// 3.x has no groups, but names its tools by subject.
+		tool.Group, _, _ = strings.Cut(tool.Name, "_")
+	}
+	if string(entry.Get("mainThread")) == "false" {
+		tool.Detail = json.RawMessage(offThreadDetail)
+	}
+	if bytes.Contains(tool.InputSchema, []byte(`"code`)) {
+		for _, param := range []string{"code", "code_base64"} {
+			if rawjson.Find(tool.InputSchema, "properties", param) != nil {
+				tool.CodeParam, tool.CodeBase64 = param, param != "code"
+			}
+		}
+	}
+	return tool
+}
+
+func (toolset) Plan(call editor.Call) (editor.Plan, error) {
+	cmd, err := commandFor(call)
+	if err != nil {
+		return editor.Plan{}, err
+	}
+	return editor.Plan{
+		Write:     cmd.Write,
+		Unordered: cmd.Urgent || cmd.OffThread && !cmd.Write,
+		Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+			body, err := ed.Send(ctx, cmd)
+			return editor.Result{Body: body, Paged: paged(body), Pictures: pictures(body, nil)}, err
+		},
+	}, nil
+}
+
+func commandFor(call editor.Call) (editor.Command, error) {
+	switch {
+	case call.Kind == editor.KindCommand:
+		return jobCommand(call.Name)
+	case call.Kind != editor.KindTool:
+		return editor.Command{}, editor.Refused(editor.CodeUnsupported, "This package offers only tools, not %q. List them to find one that does the same.", call.Name)
+	case !plainName(call.Name):
+		return editor.Command{}, editor.Refused(editor.CodeToolNotFound, "%q cannot be the name of a tool. List the tools to see their names.", call.Name)
+	}
+	cmd := toolCommand(call.Name, call.Args)
+	cmd.Write = !call.Tool.ReadOnly
+	cmd.OffThread = len(call.Tool.Detail) > 0
+	// These end whatever the write in flight is stuck on, so they cannot wait for it.
+	cmd.Urgent = cmd.OffThread && (call.Name == "editor_dialog_press" || strings.HasSuffix(call.Name, "_cancel"))
+	return cmd, nil
+}
+
+func toolCommand(name string, args json.RawMessage) editor.Command {
+	if len(args) == 0 {
+		args = json.RawMessage(noArguments)
+	}
+	return editor.Command{Name: toolRoute + name, Params: args}
+}
+
+// jobCommand passes on a request about the Editor's own jobs, and nothing else.
+func jobCommand(name string) (editor.Command, error) {
+	cmd := editor.Command{Name: name, OffThread: true}
+	id, isJob := strings.CutPrefix(name, jobRoute)
+	id, cancel := strings.CutSuffix(id, cancelSuffix)
+	if name != jobsRoute && (!isJob || !plainName(id)) {
+		return editor.Command{}, editor.Refused(editor.CodeUnsupported, "%q is not a command of this package. It has jobs, jobs/<id> and jobs/<id>/cancel.", name)
+	}
+	if cancel {
+		cmd.Params, cmd.Write, cmd.Urgent = json.RawMessage(noArguments), true, true
+	}
+	return cmd, nil
+}
+
+// plainName reports whether a name can stand in a URL as it is, and stays within its segment.
+func plainName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+	return name != "" && len(name) <= 255 && name[0] != '.' && strings.Trim(name, allowed) == ""
+}
+
+// paged looks only near the end of a result, which is where the link puts its paging.
+func paged(body json.RawMessage) bool {
+	tail := body[max(0, len(body)-4<<10):]
+	return bytes.Contains(tail, []byte(`"truncated":`)) || bytes.Contains(tail, []byte(`"next":`))
+}
+
+// pictures returns the paths, beneath path, of the members "image" that hold a PNG.
+// A result without the signature of one is never parsed.
+func pictures(value json.RawMessage, path []string) (paths [][]string) {
+	const signature, deepest = "iVBORw0KGg", 3
+	if len(path) == deepest || rawjson.TypeOf(value) != rawjson.ObjectType || !bytes.Contains(value, []byte(signature)) {
+		return nil
+	}
+	members, _ := rawjson.ParseObject(value)
+	for _, m := range members {
+		inner := append(slices.Clip(path), m.Key)
+		if m.Key == "image" && bytes.HasPrefix(m.Value, []byte(`"`+signature)) {
+			paths = append(paths, inner)
+		}
+		paths = append(paths, pictures(m.Value, inner)...)
+	}
+	return paths
+}
