@@ -177,6 +177,7 @@ func (h *HTTP) forward(w http.ResponseWriter, r *http.Request, body []byte, s *s
 		}
 		a := line.arrive(ctx)
 		defer a.release()
+		body, a.args = liftArguments(body)
 		key := strconv.FormatUint(h.serial.Add(1), 36)
 		h.arrivals.Store(key, a)
 		defer h.arrivals.Delete(key)

@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,8 @@ type arrival struct {
 	at time.Time
 	// ctx ends when the answer can no longer be delivered.
 	ctx context.Context
+	// args, unless nil, are the arguments that were lifted out of the request.
+	args json.RawMessage
 
 	// splices means that the transport itself joins result to what the SDK has encoded,
 	// which spares the SDK's encoder a scan of it.

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"fmt"
 	"unicode/utf8"
 
@@ -34,7 +35,7 @@ func (r *request) toolResult(reply service.Reply, err error) members {
 		}
 	} else {
 		text := r.textOf(reply)
-		out = append(make(content, 0, len(text)+len(text)/4+256), `"content":[`...)
+		out = append(make(content, 0, len(text)+bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`))+256), `"content":[`...)
 		out.text(text)
 		images := fittingImages(reply.Images, maxPayload-len(out))
 		for _, image := range images {

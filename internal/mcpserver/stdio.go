@@ -145,6 +145,7 @@ func (c *lineConn) accept(line []byte) {
 }
 
 func (c *lineConn) acceptMessage(data []byte, b *batch) {
+	data, args := liftArguments(data)
 	// The SDK would take the first value of a line, and drop what follows in silence.
 	if !rawjson.Valid(data) {
 		c.refuse(b, idOf(data), jsonrpc.CodeParseError, "the line is not valid JSON; send one message to a line, in UTF-8")
@@ -155,7 +156,7 @@ func (c *lineConn) acceptMessage(data []byte, b *batch) {
 		c.refuse(b, idOf(data), jsonrpc.CodeInvalidRequest, "this is not a JSON-RPC 2.0 message: "+clip(err.Error(), maxNameBytes))
 		return
 	}
-	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() && !c.register(req, b) {
+	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() && !c.register(req, args, b) {
 		// An answer under that id would be taken for the earlier request's.
 		c.refuse(b, nil, jsonrpc.CodeInvalidRequest, "a request with this id is still open")
 		return
@@ -163,14 +164,14 @@ func (c *lineConn) acceptMessage(data []byte, b *batch) {
 	c.queued = append(c.queued, msg)
 }
 
-func (c *lineConn) register(req *jsonrpc.Request, b *batch) bool {
+func (c *lineConn) register(req *jsonrpc.Request, args json.RawMessage, b *batch) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open[req.ID] != nil {
 		return false
 	}
 	call := &openCall{arrival: c.server.order.arrive(c.server.ctx), batch: b, endless: req.Method == "subscriptions/listen"}
-	call.splices = true
+	call.args, call.splices = bytes.Clone(args), true
 	c.open[req.ID], c.last = call, call.at
 	if !call.endless {
 		c.owed++

@@ -254,3 +254,21 @@ func TestRootURIs(t *testing.T) {
 		equal(t, uri, appendRoot(nil, uri), []string{filepath.FromSlash(want)})
 	}
 }
+
+func TestLongArgumentsArriveWhole(t *testing.T) {
+	t.Parallel()
+	f := &fake{}
+	c := connect(t, f, Options{})
+	h := newHandler(t, f)
+	session := initialize(t, h)
+	for _, args := range []string{objectOf(2 * longMessage), objectOf(3 * smallBody), `{"a":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + "}"} {
+		c.send(requestLine(1, "tools/call", callParams("first", args)), requestLine(2, "tools/call", callParams("second", strings.ToUpper(args))))
+		c.next()
+		c.next()
+		post(t, h, session, "tools/call", callParams("third", args))
+		calls := f.submitted()
+		for i, want := range []string{args, strings.ToUpper(args), args} {
+			equal(t, "arguments", string(calls[len(calls)-3+i].Args), want)
+		}
+	}
+}

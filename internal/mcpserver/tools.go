@@ -127,6 +127,9 @@ func (r *request) callTool(name string, args json.RawMessage) members {
 	if err := r.late(); err != nil {
 		return r.toolResult(service.Reply{}, err)
 	}
+	if r.arrival.args != nil {
+		args = r.arrival.args
+	}
 	return r.toolResult(r.run(name, args))
 }
 

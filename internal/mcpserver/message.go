@@ -21,8 +21,12 @@ import (
 // byteOrderMark is what PowerShell puts before the text that it pipes or saves.
 const byteOrderMark = "\uFEFF"
 
-// edge is how much of each end of a line is searched for its id.
-const edge = 512
+const (
+	// edge is how much of each end of a line is searched for its id.
+	edge = 512
+	// longMessage is the length from which lifting a call's arguments saves more than it costs.
+	longMessage = 1 << 10
+)
 
 // readLine returns the next line, which is valid until the next read. Of a line past
 // maxRequest it keeps only the two ends, and whole is false.
@@ -109,4 +113,24 @@ func responseHead(id jsonrpc.ID, size int) []byte {
 		return strconv.AppendInt(out, n, 10)
 	}
 	return rawjson.AppendQuote(out, id.Raw().(string))
+}
+
+// liftArguments takes the arguments out of a long tools/call, to travel beside the message. The SDK
+// would scan them ten times, and refuse deep ones with no word of our limit. Any other message
+// is returned as it is. The arguments share its memory.
+func liftArguments(message []byte) (rest []byte, args json.RawMessage) {
+	if len(message) < longMessage {
+		return message, nil
+	}
+	top, err := rawjson.ParseObject(message)
+	if err != nil || top.Text("method") != "tools/call" {
+		return message, nil
+	}
+	params, err := rawjson.ParseObject(top.Get("params"))
+	if err != nil {
+		return message, nil
+	}
+	args = params.Take("arguments")
+	top.Set("params", params.JSON())
+	return top.JSON(), args
 }
