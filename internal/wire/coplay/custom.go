@@ -152,3 +152,28 @@ func (def *definition) plan(args rawjson.Object) editor.Plan {
 		return editor.Result{Body: body}, err
 	}}
 }
+
+// planExecuteCustom sends a custom tool's parameters untouched.
+func planExecuteCustom(r *request) (editor.Plan, error) {
+	def, err := findCustom(r.call.Catalog, r.args.Text("tool_name"))
+	if err != nil {
+		return editor.Plan{}, err
+	}
+	args, _ := rawjson.ParseObject(r.args.Get("parameters"))
+	return def.plan(args), nil
+}
+
+// listCustom is the resource of the project's own tools.
+func listCustom(call editor.Call) json.RawMessage {
+	details := []json.RawMessage{}
+	for _, t := range call.Catalog.Tools {
+		if t.Group == customGroup {
+			details = append(details, t.Detail)
+		}
+	}
+	return command.Success("", struct {
+		Project string            `json:"project_id"`
+		Count   int               `json:"tool_count"`
+		Tools   []json.RawMessage `json:"tools"`
+	}{call.Instance.Hash, len(details), details})
+}

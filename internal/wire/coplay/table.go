@@ -1,6 +1,7 @@
 package coplay
 
 import (
+	"slices"
 	"sync"
 
 	"unitymux/internal/editor"
@@ -17,13 +18,27 @@ type group struct {
 // groups is the table. The tools of the group without a name are always listed.
 func groups() []group {
 	return []group{
-		{name: "core", doc: "Scenes, GameObjects, assets, scripts, the console and builds", tools: sceneTools()},
+		{tools: sessionTools()},
+		{
+			name: "core", doc: "Scenes, GameObjects, assets, scripts, rendering, physics, the console, packages and builds",
+			tools: slices.Concat(sceneTools(), assetTools(), editorTools(), scriptTools(), worldTools()),
+		},
+		{name: "animation", doc: "Animators, controllers and clips", optIn: true, tools: animationTools()},
+		{name: "asset_gen", doc: "Generated and downloaded models, images and audio", optIn: true, tools: assetGenTools()},
+		{name: "docs", doc: "Reflection over the project's C# types", optIn: true, tools: docsTools()},
+		{name: "probuilder", doc: "ProBuilder meshes", optIn: true, tools: proBuilderTools()},
+		{name: "profiling", doc: "The Profiler, memory snapshots and the Frame Debugger", optIn: true, tools: profilingTools()},
+		{name: "scripting_ext", doc: "Running C#, and ScriptableObjects", optIn: true, tools: scriptingTools()},
+		{name: "testing", doc: "The Test Runner", optIn: true, tools: testingTools()},
+		{name: "ui", doc: "UI Toolkit", optIn: true, tools: uiTools()},
+		{name: "vfx", doc: "Particles, VFX Graph, lines, shaders and textures", optIn: true, tools: vfxTools()},
 	}
 }
 
 type table struct {
-	groups []group
-	byName map[string]*tool
+	groups    []group
+	resources []resource
+	byName    map[string]*tool
 	// listing returns the tools as a catalog has them. The slice is shared.
 	listing func() []editor.Tool
 }
@@ -36,7 +51,7 @@ var (
 // loadTable is no sync.OnceValue because entries refer back to it, which Go refuses as an initialization cycle.
 func loadTable() *table {
 	tableOnce.Do(func() {
-		theTable = table{groups: groups(), byName: map[string]*tool{}, listing: sync.OnceValue(theTable.list)}
+		theTable = table{groups: groups(), resources: resources(), byName: map[string]*tool{}, listing: sync.OnceValue(theTable.list)}
 		for _, g := range theTable.groups {
 			for i := range g.tools {
 				g.tools[i].complete()

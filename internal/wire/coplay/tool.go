@@ -20,6 +20,8 @@ type tool struct {
 	params    param.List
 	// snake means that the Editor reads the parameters under their own names, not in camel case.
 	snake bool
+	// snakeOnly lists the keys that the handler misses in camel case, which a batch turns every key into.
+	snakeOnly string
 	// code is the parameter that takes the text of a file.
 	code string
 
@@ -33,7 +35,7 @@ type tool struct {
 	destructive bool
 	// cancel is the action that stops a job, and so must not wait behind it.
 	cancel string
-	// needs lists the parameters that an action cannot do without. A tool without actions uses the key "".
+	// needs lists the parameters that an action cannot do without.
 	needs map[string]string
 	job   *job
 
@@ -43,9 +45,6 @@ type tool struct {
 	finish func(json.RawMessage) editor.Result
 	// plan takes over from the table once the arguments are converted.
 	plan func(*request) (editor.Plan, error)
-
-	// keys holds the Editor's key for each of params. complete fills it in.
-	keys []string
 }
 
 // complete derives what an entry leaves unsaid.
@@ -55,14 +54,11 @@ func (t *tool) complete() {
 		t.params = slices.Insert(t.params, 0, action)
 		t.readOnly = t.writes == "" && t.writesWith == nil
 	}
-	for _, p := range t.params {
-		switch {
-		case p.Wire != "":
-			t.keys = append(t.keys, p.Wire)
-		case t.snake:
-			t.keys = append(t.keys, p.Name)
-		default:
-			t.keys = append(t.keys, param.Camel(p.Name))
+	for i := range t.params {
+		if p := &t.params[i]; t.snake && p.Wire == "" {
+			p.Wire = p.Name
+		} else {
+			p.Wire = p.Key()
 		}
 	}
 }
@@ -86,10 +82,12 @@ type request struct {
 	args rawjson.Object
 	// warnings tell the caller of arguments that had no effect.
 	warnings []string
+	// planner is the tool's plan, unless adjust has set one for this request alone.
+	planner func(*request) (editor.Plan, error)
 }
 
 func (t *tool) request(call editor.Call) (*request, error) {
-	r := &request{tool: t, call: call}
+	r := &request{tool: t, call: call, planner: t.plan}
 	if err := r.bind(); err != nil {
 		return nil, editor.Refused(editor.CodeInvalidParams, "%s: %v", t.name, err)
 	}
@@ -134,7 +132,7 @@ func (r *request) given(name string) bool { return r.args.Get(name) != nil }
 
 // ignore drops an argument, if it was given, and says why.
 func (r *request) ignore(name, why string) {
-	if r.args.Take(name) != nil {
+	if value := r.args.Take(name); value != nil && rawjson.TypeOf(value) != rawjson.Null {
 		r.warnings = append(r.warnings, name+" was ignored: it "+why)
 	}
 }
@@ -156,24 +154,21 @@ func (r *request) params() rawjson.Object {
 	params := slices.Clone(r.args)
 	for i, m := range params {
 		if at := slices.IndexFunc(r.tool.params, func(p param.Param) bool { return p.Name == m.Key }); at >= 0 {
-			params[i].Key = r.tool.keys[at]
+			params[i].Key = r.tool.params[at].Wire
 		}
 	}
 	return params
 }
 
 func (r *request) command() editor.Command {
-	return editor.Command{
-		Name:   r.tool.name,
-		Params: r.params().JSON(),
-		Write:  r.write(),
-		Urgent: r.action != "" && r.action == r.tool.cancel,
-	}
+	return editor.Command{Name: r.tool.name, Params: r.params().JSON(), Write: r.write(), Urgent: r.cancels()}
 }
 
+func (r *request) cancels() bool { return r.action != "" && r.action == r.tool.cancel }
+
 func (r *request) plan() (editor.Plan, error) {
-	if r.tool.plan != nil {
-		return r.tool.plan(r)
+	if r.planner != nil {
+		return r.planner(r)
 	}
 	return r.sendPlan(), nil
 }
@@ -213,12 +208,4 @@ func (r *request) result(body json.RawMessage) editor.Result {
 // answer is the plan of a call that needs no Editor.
 func answer(result editor.Result) editor.Plan {
 	return editor.Plan{Unordered: true, Run: func(context.Context, editor.Caller) (editor.Result, error) { return result, nil }}
-}
-
-// success returns a reply in the shape of the Editor's.
-func success(data any) json.RawMessage {
-	return rawjson.Marshal(struct {
-		Success bool `json:"success"`
-		Data    any  `json:"data"`
-	}{true, data})
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/wire/coplay/compile"
+	"unitymux/internal/wire/coplay/scripts"
 )
 
 // Toolset returns the tools of MCP for Unity. The table is built when it is first needed.
@@ -19,22 +21,27 @@ func Toolset() editor.Toolset { return toolset{} }
 
 type toolset struct{}
 
+const pingCommand = "ping"
+
 func (toolset) Info() editor.ToolsetInfo { return editor.ToolsetInfo{Name: "coplay", Lenient: true} }
 
 // Ping implements [editor.Pinger]. As a command, unlike the bare frame, ping needs the main thread.
-func (toolset) Ping() editor.Command { return editor.Command{Name: "ping"} }
+func (toolset) Ping() editor.Command { return editor.Command{Name: pingCommand} }
 
 func (toolset) Catalog(ctx context.Context, ed editor.Caller) (*editor.Catalog, error) {
 	custom, err := customTools(ctx, ed)
 	if err != nil {
 		return nil, err
 	}
-	return &editor.Catalog{Tools: slices.Concat(loadTable().listing(), custom)}, nil
+	return &editor.Catalog{Tools: slices.Concat(loadTable().listing(), custom), Resources: listResources()}, nil
 }
 
 func (toolset) Plan(call editor.Call) (editor.Plan, error) {
-	if call.Kind == editor.KindCommand {
+	switch call.Kind {
+	case editor.KindCommand:
 		return planCommand(call), nil
+	case editor.KindResource:
+		return planResource(call)
 	}
 	return planTool(call)
 }
@@ -50,3 +57,11 @@ func planTool(call editor.Call) (editor.Plan, error) {
 	}
 	return r.plan()
 }
+
+// Verify implements [editor.Verifier].
+func (toolset) Verify(ctx context.Context, ed editor.Caller, catalog *editor.Catalog, opts editor.VerifyOptions) (editor.Verdict, error) {
+	return compile.Verify(ctx, ed, catalog, opts)
+}
+
+func planScript(r *request) (editor.Plan, error)  { return scripts.Plan(r.tool.name, r.args, r.call) }
+func planCompile(r *request) (editor.Plan, error) { return compile.Plan(r.tool.name, r.args, r.call) }

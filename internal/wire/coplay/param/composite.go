@@ -39,6 +39,8 @@ var (
 	Filters = &Type{stringsSchema, "a list of strings", toFilters}
 	// CommaList takes one string as a list with commas between its items. Items may be objects.
 	CommaList = &Type{stringsSchema, "a list of strings", toCommaList}
+	// Names is a CommaList, for which the Editor also reads a single name.
+	Names = &Type{stringsSchema, "a list of strings", toNames}
 
 	// Any leaves a string as it is, since it may be meant for a string.
 	Any = &Type{anySchema, "a JSON value", toAny}
@@ -54,6 +56,16 @@ func ListOf(item *Type) *Type {
 			return nil, err
 		}
 		return eachItem(value, item.Convert)
+	}}
+}
+
+// OneOrMore is a list of one type, for which the Editor also reads a single item.
+func OneOrMore(item *Type) *Type {
+	return &Type{arraySchema + `{` + item.schema + `}`, item.want + ", or a list of those", func(value json.RawMessage) (json.RawMessage, error) {
+		if list := unpack(value); rawjson.TypeOf(list) == rawjson.ArrayType {
+			return eachItem(list, item.Convert)
+		}
+		return item.convert(value)
 	}}
 }
 
@@ -89,9 +101,7 @@ func Record(members List) *Type {
 			return nil, err
 		}
 		for i, m := range bound {
-			if bound[i].Key = members.Find(m.Key).Wire; bound[i].Key == "" {
-				bound[i].Key = Camel(m.Key)
-			}
+			bound[i].Key = members.Find(m.Key).Key()
 		}
 		return bound.JSON(), nil
 	}}
@@ -193,9 +203,6 @@ func eachItem(list json.RawMessage, convert func(json.RawMessage) (json.RawMessa
 }
 
 func toObjects(value json.RawMessage) (json.RawMessage, error) {
-	if inner := unpack(value); rawjson.TypeOf(inner) == rawjson.ObjectType {
-		return rawjson.Array([]json.RawMessage{inner}), nil
-	}
 	list, err := toArray(value)
 	if list == nil {
 		return nil, err
@@ -253,6 +260,13 @@ func toCommaList(value json.RawMessage) (json.RawMessage, error) {
 		return trimmedList(strings.Split(text, ",")), nil
 	}
 	return list, err
+}
+
+func toNames(value json.RawMessage) (json.RawMessage, error) {
+	if _, text, _ := listOrText(value); text != "" && !strings.Contains(text, ",") {
+		return toTrimmed(value)
+	}
+	return toCommaList(value)
 }
 
 // trimmedList encodes the items that are not blank, and returns nil if there are none.

@@ -29,11 +29,19 @@ type Param struct {
 	// For, unless empty, lists the actions that it applies to, separated by spaces.
 	For string
 
-	// Wire is the key that the Editor reads, where that does not follow from Name.
+	// Wire is the key that the Editor reads, where that is not Name in camel case.
 	// It is accepted in place of Name.
 	Wire string
 	// Unlisted keeps it out of the schema. It is for keys that the Editor reads and few need.
 	Unlisted bool
+}
+
+// Key returns the key that the Editor reads: Wire, or else the name in camel case.
+func (p *Param) Key() string {
+	if p.Wire != "" {
+		return p.Wire
+	}
+	return camel(p.Name)
 }
 
 // A List is the parameters of one tool.
@@ -154,8 +162,8 @@ func fold(name string) string {
 	}, name)
 }
 
-// Camel turns a name in snake case into camel case, as the Editor does.
-func Camel(name string) string {
+// camel turns a name in snake case into camel case, as the Editor does.
+func camel(name string) string {
 	if !strings.Contains(name, "_") {
 		return name
 	}

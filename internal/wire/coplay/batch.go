@@ -1,0 +1,223 @@
+package coplay
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
+	"unitymux/internal/wire/coplay/param"
+)
+
+// The Editor's limit on a batch is a preference, with this default and ceiling.
+const (
+	defaultBatchLimit = 25
+	maxBatchLimit     = 100
+)
+
+// batchLimits holds the limit last seen in each project, by hash, so that most batches need not ask.
+var batchLimits sync.Map
+
+// An entry is one call of a batch, converted as if it stood alone.
+type entry struct {
+	tool string
+	plan editor.Plan
+	// params, unless nil, are for the Editor's own batch command. Without them the entry runs by its plan.
+	params json.RawMessage
+	// finish turns the reply that the Editor's batch got into the entry's result.
+	finish func(json.RawMessage) editor.Result
+}
+
+// A batch sends each run of plain entries as one command, and the others in between, one by one.
+type batch struct {
+	*request
+	entries []entry
+	report  batchReport
+}
+
+func planBatch(r *request) (editor.Plan, error) {
+	items, _ := rawjson.ParseArray(r.args.Get("commands"))
+	if len(items) == 0 || len(items) > maxBatchLimit {
+		return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "%s: commands has %d entries; it takes from 1 to the Editor's limit, which is %d unless raised, and %d at most",
+			r.tool.name, len(items), defaultBatchLimit, maxBatchLimit)
+	}
+	b := &batch{request: r}
+	for i, item := range items {
+		e, err := b.planEntry(item)
+		if cause := editor.AsError(err); cause != nil {
+			return editor.Plan{}, editor.Refused(cause.Code, "%s: commands[%d]: %s", r.tool.name, i, cause.Message)
+		}
+		b.entries = append(b.entries, e)
+	}
+	return editor.Plan{Write: anyWrite(b.entries), Run: b.run}, nil
+}
+
+func anyWrite(entries []entry) bool {
+	return slices.ContainsFunc(entries, func(e entry) bool { return e.plan.Write })
+}
+
+func (b *batch) planEntry(item json.RawMessage) (entry, error) {
+	sent, _ := rawjson.ParseObject(item)
+	fields, err := param.List{{Name: "tool", Type: param.Trimmed, Required: true}, {Name: "params", Type: param.Object}}.Bind(sent)
+	if err != nil {
+		return entry{}, editor.Refused(editor.CodeInvalidParams, "%v", err)
+	}
+	args, _ := rawjson.ParseObject(fields.Get("params"))
+	for _, ours := range []string{"unity_instance", "idempotency_key"} {
+		if args.Get(ours) != nil {
+			return entry{}, editor.Refused(editor.CodeInvalidParams, "%s applies to the whole batch; give it beside commands", ours)
+		}
+	}
+	call := b.call
+	call.Name, call.Args = fields.Text("tool"), args.JSON()
+	e := entry{tool: call.Name, finish: func(body json.RawMessage) editor.Result { return editor.Result{Body: body} }}
+
+	switch t := loadTable().byName[call.Name]; {
+	case t == b.tool || call.Name == "manage_tools":
+		return e, editor.Refused(editor.CodeInvalidParams, "%s cannot be part of a batch; call it by itself", call.Name)
+	case t != nil:
+		r, err := t.request(call)
+		if err != nil {
+			return e, err
+		}
+		e.params, e.finish = r.batchParams(), r.result
+		e.plan, err = r.plan()
+		return e, err
+	case isQuery(call.Name) && call.Name != pingCommand:
+		e.params = call.Args
+		return e, nil
+	}
+	e.plan, err = planCustom(call)
+	return e, err
+}
+
+// batchParams returns the request's parameters for the Editor's batch, or nil if it cannot be in one.
+func (r *request) batchParams() json.RawMessage {
+	if r.planner != nil || r.startsJob() {
+		return nil
+	}
+	params := r.params()
+	for _, p := range r.tool.params {
+		// The table's defaults for these keys are the handler's own.
+		if has(r.tool.snakeOnly, p.Name) {
+			if value := params.Take(p.Name); value != nil && string(value) != p.Default {
+				return nil
+			}
+		}
+	}
+	return params.JSON()
+}
+
+func (b *batch) run(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+	if err := b.checkLimit(ctx, ed); err != nil {
+		return editor.Result{}, err
+	}
+	failFast := param.True(b.args.Get("fail_fast"))
+	for rest := b.entries; len(rest) > 0 && (!failFast || b.report.Failed == 0); {
+		n := slices.IndexFunc(rest, func(e entry) bool { return e.params == nil })
+		if n < 0 {
+			n = len(rest)
+		}
+		var stop *editor.Error
+		if n == 0 {
+			n, stop = 1, b.runAlone(ctx, ed, rest[0])
+		} else {
+			stop = b.runTogether(ctx, ed, rest[:n])
+		}
+		if stop != nil {
+			return editor.Result{}, b.report.interrupted(stop, n, len(b.entries))
+		}
+		rest = rest[n:]
+	}
+	return b.report.result(len(b.entries))
+}
+
+// checkLimit refuses a batch over the user's limit before any part of it has run.
+func (b *batch) checkLimit(ctx context.Context, ed editor.Caller) error {
+	known, _ := batchLimits.Load(b.call.Instance.Hash)
+	if limit, _ := known.(int); len(b.entries) <= max(limit, 1) {
+		return nil
+	}
+	state, err := command.Send(ctx, ed, editor.Command{Name: "get_editor_state"})
+	if e := editor.AsError(err); e != nil && interrupts(e) {
+		return err
+	}
+	limit := param.Int(rawjson.Find(state, "data", "settings", "batch_execute_max_commands"))
+	if limit <= 0 {
+		limit = defaultBatchLimit
+	}
+	batchLimits.Store(b.call.Instance.Hash, limit)
+	if len(b.entries) > limit {
+		return editor.Refused(editor.CodeInvalidParams, "%s: commands has %d entries, and this Editor takes %d. Split it, or raise the limit in MCP for Unity's window.",
+			b.tool.name, len(b.entries), limit)
+	}
+	return nil
+}
+
+// interrupts reports whether an error is more than one entry's failure: the entry may still be
+// running, or the Editor cannot be reached. What follows it must not run, even without fail_fast.
+func interrupts(e *editor.Error) bool {
+	switch e.Code {
+	case editor.CodeTimeout, editor.CodeCancelled, editor.CodeLeased, editor.CodeQueueFull, editor.CodeLedgerFailed,
+		editor.CodeNoInstance, editor.CodeTargetNotFound, editor.CodeDaemonUnavailable:
+		return true
+	}
+	return e.Outcome == editor.Unknown
+}
+
+func (b *batch) runAlone(ctx context.Context, ed editor.Caller, e entry) (stop *editor.Error) {
+	ed.Progress(fmt.Sprintf("commands[%d]: %s", len(b.report.Results), e.tool))
+	result, err := e.plan.Run(ctx, ed)
+	switch failure := editor.AsError(err); {
+	case failure == nil:
+		b.report.add(entryResult{Tool: e.tool, Succeeded: true, Result: result.Body, pictures: result.Pictures})
+	case interrupts(failure):
+		return failure
+	default:
+		b.report.add(entryResult{Tool: e.tool, Result: failureReply(failure)})
+	}
+	return nil
+}
+
+func (b *batch) runTogether(ctx context.Context, ed editor.Caller, entries []entry) (stop *editor.Error) {
+	var commands []json.RawMessage
+	for _, e := range entries {
+		commands = append(commands, rawjson.Object{{Key: "tool", Value: rawjson.Quote(e.tool)}, {Key: "params", Value: e.params}}.JSON())
+	}
+	params := b.params()
+	params.Set("commands", rawjson.Array(commands))
+	body, err := command.Send(ctx, ed, editor.Command{Name: b.tool.name, Params: params.JSON(), Write: anyWrite(entries)})
+
+	data, failure := rawjson.Find(body, "data"), editor.AsError(err)
+	if failure != nil {
+		data = failure.Data
+	}
+	results, _ := rawjson.ParseArray(rawjson.Find(data, "results"))
+	if failure != nil && len(results) == 0 {
+		batchLimits.Delete(b.call.Instance.Hash) // It may have been lowered.
+		return failure
+	}
+	for i, e := range entries {
+		if i >= len(results) {
+			// Only fail_fast cuts the list short, and only after a failure.
+			if failure == nil {
+				b.report.add(entryResult{Tool: e.tool, Succeeded: true})
+			}
+			continue
+		}
+		fields, _ := rawjson.ParseObject(results[i])
+		result := entryResult{Tool: e.tool, Result: fields.Get("result"), Error: fields.Text("error")}
+		// The Editor takes an anonymous {success: false}, which many handlers return, for a success.
+		result.Succeeded = string(fields.Get("callSucceeded")) != "false" && string(rawjson.Find(result.Result, "success")) != "false"
+		if result.Succeeded {
+			finished := e.finish(result.Result)
+			result.Result, result.pictures = finished.Body, finished.Pictures
+		}
+		b.report.add(result)
+	}
+	return nil
+}

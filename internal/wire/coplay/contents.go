@@ -1,0 +1,69 @@
+package coplay
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+// This file handles the files and pictures that travel inside commands and replies.
+
+// encodeContents sends a file's text in base64, which the Editor's JSON reader leaves alone.
+func encodeContents(r *request) error {
+	if r.action != "create" && r.action != "update" {
+		return nil
+	}
+	if text, ok := rawjson.Unquote(r.args.Take("contents")); ok {
+		r.args.Set("encodedContents", rawjson.Quote(base64.StdEncoding.EncodeToString([]byte(text))))
+		r.args.Set("contentsEncoded", json.RawMessage("true"))
+	}
+	return nil
+}
+
+// decodeContents leaves one plain copy of a file's text in a reply.
+func decodeContents(body json.RawMessage) editor.Result {
+	data, _ := rawjson.ParseObject(rawjson.Find(body, "data"))
+	if string(data.Take("contentsEncoded")) != "true" {
+		return editor.Result{Body: body}
+	}
+	encoded, ok := rawjson.Unquote(data.Take("encodedContents"))
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	if !ok || err != nil {
+		return editor.Result{Body: body}
+	}
+	data.Set("contents", rawjson.AppendQuote(nil, text))
+	return editor.Result{Body: withData(body, data.JSON())}
+}
+
+func adjustUIFile(r *request) error {
+	if file := r.args.Text("path"); file != "" && has("create read update delete", r.action) {
+		clean := path.Clean(strings.ReplaceAll(file, `\`, "/"))
+		if root, _, _ := strings.Cut(clean, "/"); !strings.EqualFold(root, "Assets") {
+			return fmt.Errorf("path must be inside Assets, such as Assets/UI/Menu.uxml, not %q", file)
+		}
+		if !has(".uxml .uss", strings.ToLower(path.Ext(clean))) {
+			return fmt.Errorf("path must end in .uxml or .uss, not %q", file)
+		}
+	}
+	return encodeContents(r)
+}
+
+func finishUI(body json.RawMessage) editor.Result {
+	return withPicture("imageBase64")(decodeContents(body).Body)
+}
+
+// withPicture marks the member of a reply's data that may hold a PNG.
+func withPicture(key string) func(json.RawMessage) editor.Result {
+	return func(body json.RawMessage) editor.Result {
+		result := editor.Result{Body: body}
+		if picture := rawjson.Find(body, "data", key); rawjson.TypeOf(picture) == rawjson.String && string(picture) != `""` {
+			result.Pictures = [][]string{{"data", key}}
+		}
+		return result
+	}
+}

@@ -1,0 +1,99 @@
+package coplay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
+	"unitymux/internal/wire/coplay/param"
+)
+
+// modifyOnly lists the parameters that the Editor's create passes over without a word.
+const modifyOnly = "component_properties components_to_remove set_active is_static"
+
+func adjustGameObject(r *request) error {
+	if r.action == "create" && param.True(r.args.Get("save_as_prefab")) {
+		if err := choosePrefabPath(r); err != nil {
+			return err
+		}
+	}
+	r.ignore("prefab_folder", "applies only to create with save_as_prefab and no prefab_path")
+
+	if r.action == "create" && len(modifications(r)) > 0 {
+		if param.True(r.args.Get("save_as_prefab")) {
+			return fmt.Errorf("the prefab would be saved without %s; create it first, then use manage_prefabs with modify_contents", modifications(r)[0].Key)
+		}
+		r.planner = planCreateThenModify
+	}
+	return nil
+}
+
+func choosePrefabPath(r *request) error {
+	if path := r.args.Text("prefab_path"); path != "" {
+		if !strings.HasSuffix(strings.ToLower(path), ".prefab") {
+			return fmt.Errorf("prefab_path must end in .prefab, not %q", path)
+		}
+		return nil
+	}
+	folder, _ := rawjson.Unquote(r.args.Take("prefab_folder"))
+	name := r.args.Text("name")
+	if folder == "" || name == "" {
+		return errors.New("save_as_prefab needs prefab_path, or else prefab_folder and name")
+	}
+	path := strings.TrimRight(folder, `/\`) + "/" + name + ".prefab"
+	r.args.Set("prefab_path", rawjson.Quote(strings.ReplaceAll(path, `\`, "/")))
+	return nil
+}
+
+// modifications returns the arguments of a create that need a modify. Those that a new object has anyway do not.
+func modifications(r *request) rawjson.Object {
+	return slices.DeleteFunc(slices.Clone(r.args), func(m rawjson.Member) bool {
+		value := string(m.Value)
+		fresh := !r.given("prefab_path") || param.True(r.args.Get("save_as_prefab"))
+		given := m.Key == "set_active" && value == "true" || m.Key == "is_static" && value == "false"
+		return !has(modifyOnly, m.Key) || value == "{}" || value == "[]" || fresh && given
+	})
+}
+
+// planCreateThenModify creates an object, then gives it what only a modify can.
+func planCreateThenModify(r *request) (editor.Plan, error) {
+	return editor.Plan{Write: true, Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
+		created, err := command.Send(ctx, ed, r.command())
+		if err != nil {
+			return editor.Result{}, err
+		}
+		modify := &request{tool: r.tool, action: "modify", args: modifications(r)}
+		id := rawjson.Find(created, "data", "instanceID")
+		if rawjson.TypeOf(id) != rawjson.Number {
+			for _, m := range modify.args {
+				r.ignore(m.Key, "needs the new object's id, which the Editor did not give; use modify")
+			}
+			return r.result(created), nil
+		}
+		modify.args.Set("action", rawjson.Quote(modify.action))
+		modify.args.Set("target", id)
+		modified, err := command.Send(ctx, ed, modify.command())
+		if e := editor.AsError(err); e != nil {
+			failure := *e
+			failure.Message = fmt.Sprintf("The object was created, with instance id %s: do not create it again. Setting it up failed: %s", id, e.Message)
+			return editor.Result{}, &failure
+		}
+		return r.result(withData(created, rawjson.Find(modified, "data"))), nil
+	}}, nil
+}
+
+// withData returns a reply with other data, if there is any.
+func withData(body, data json.RawMessage) json.RawMessage {
+	reply, err := rawjson.ParseObject(body)
+	if err != nil || data == nil {
+		return body
+	}
+	reply.Set("data", data)
+	return reply.JSON()
+}

@@ -1,0 +1,122 @@
+package coplay
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/param"
+)
+
+// This file holds the short rules that span several parameters of one tool.
+
+func adjustComponents(r *request) error {
+	if target := string(r.args.Get("target")); target == `""` || target == "0" {
+		return errors.New("target is empty; it takes a name, a hierarchy path or an instance id")
+	}
+	if string(r.args.Get("properties")) == "{}" {
+		r.args.Take("properties")
+	}
+	if r.given("property") == r.given("value") {
+		return nil
+	}
+	// Clients fill the parameters that they do not use with null.
+	if rawjson.TypeOf(r.args.Get("value")) == rawjson.Null {
+		r.args.Take("value")
+		return nil
+	}
+	if !r.given("properties") {
+		return errors.New("property and value go together; give both, or give properties")
+	}
+	r.ignore("property", "has no value")
+	r.ignore("value", "has no property")
+	return nil
+}
+
+func adjustPrefabs(r *request) error {
+	if r.action == "create_from_gameobject" && !r.given("target") && r.given("name") {
+		r.args.Set("target", r.args.Get("name"))
+	}
+	return nil
+}
+
+// adjustAssetSearch moves a filter or a type to where a search reads it.
+func adjustAssetSearch(r *request) error {
+	if r.action != "search" {
+		return nil
+	}
+	if filter := strings.TrimSpace(r.args.Text("path")); strings.HasPrefix(filter, "t:") && r.args.Text("search_pattern") == "" {
+		r.args.Set("search_pattern", rawjson.Quote(filter))
+		r.args.Set("path", rawjson.Quote("Assets"))
+	}
+	if r.args.Text("filter_type") == "" && r.args.Text("asset_type") != "" {
+		r.args.Set("filter_type", r.args.Get("asset_type"))
+	}
+	return nil
+}
+
+func adjustConsoleCount(r *request) error {
+	switch {
+	case string(r.args.Get("count")) == param.All:
+		r.args.Take("count") // Without a count, the Editor returns everything.
+	case r.action == "get" && !r.given("count"):
+		r.args.Set("count", json.RawMessage("10"))
+	}
+	return nil
+}
+
+// adjustTelemetry answers the two actions that ask about the server, not the Editor.
+func adjustTelemetry(r *request) error {
+	if strings.HasPrefix(r.action, "telemetry_") {
+		r.planner = func(*request) (editor.Plan, error) {
+			const reply = `{"success":true,"message":"unitymux has no telemetry.","telemetry_enabled":false}`
+			return answer(editor.Result{Body: json.RawMessage(reply)}), nil
+		}
+	}
+	return nil
+}
+
+func adjustScreenshot(r *request) error {
+	if r.args.Text("capture_source") != "scene_view" {
+		return nil
+	}
+	if param.Int(r.args.Get("screenshot_super_size")) > 1 {
+		return errors.New("screenshot_super_size cannot exceed 1 with capture_source scene_view; use game_view")
+	}
+	return r.exclude("capture_source scene_view", "batch camera view_position view_rotation")
+}
+
+// exclude refuses the named parameters, which contradict what the request has.
+func (r *request) exclude(what, names string) error {
+	for name := range strings.FieldsSeq(names) {
+		if r.given(name) {
+			return fmt.Errorf("%s cannot be combined with %s; leave out one of them", name, what)
+		}
+	}
+	return nil
+}
+
+// spellLensKeys mends the camera properties that the Editor reads in one spelling only.
+// It cannot mend them all, since the others may be members of a Cinemachine component.
+func spellLensKeys(properties json.RawMessage) (json.RawMessage, error) {
+	object, err := param.Object.Convert(properties)
+	if err != nil {
+		return nil, err
+	}
+	members, err := rawjson.ParseObject(object)
+	if err != nil {
+		return nil, err
+	}
+	keys := []string{"fieldOfView", "nearClipPlane", "farClipPlane", "orthographicSize"}
+	for i, m := range members {
+		if at := slices.IndexFunc(keys, func(key string) bool { return key != m.Key && param.Alike(key, m.Key) }); at >= 0 {
+			members[i].Key = keys[at]
+			properties = members.JSON()
+		}
+	}
+	return properties, nil
+}

@@ -1,0 +1,45 @@
+package coplay
+
+import "unitymux/internal/wire/coplay/param"
+
+func assetTools() []tool {
+	return []tool{{
+		name: "manage_asset",
+		doc: "Find, inspect, import, move and delete assets. create makes only a Folder, Material or PhysicsMaterial. " +
+			"For search, path is a folder; any other path searches the whole project.",
+		reads:       "search get_info get_components",
+		writes:      "import create modify delete duplicate move rename create_folder",
+		destructive: true,
+		adjust:      adjustAssetSearch,
+		finish:      withPicture("previewBase64"),
+		params: param.List{
+			{Name: "path", Type: param.Text, Required: true},
+			{Name: "asset_type", Type: param.Text},
+			{Name: "properties", Type: param.Object},
+			{Name: "destination", Type: param.Text},
+			{Name: "generate_preview", Type: param.Bool, Default: "false", Doc: "Large in a search"},
+			{Name: "search_pattern", Type: param.Text, Doc: "AssetDatabase filter, not a glob"},
+			{Name: "filter_type", Type: param.Text},
+			{Name: "filter_date_after", Type: param.Text, Doc: "ISO 8601"},
+			{Name: "page_size", Type: param.Count},
+			{Name: "page_number", Type: param.Count, Doc: "From 1"},
+		},
+	}, {
+		name:   "manage_material",
+		doc:    "Create materials, set their shader properties, and assign or tint them on renderers.",
+		reads:  "ping get_material_info",
+		writes: "create set_material_shader_property set_material_color assign_material_to_renderer set_renderer_color",
+		params: param.List{
+			{Name: "material_path", Type: param.Text},
+			{Name: "shader", Type: param.Text},
+			{Name: "properties", Type: param.Object},
+			{Name: "property", Type: param.Text, Doc: "Such as _BaseColor"},
+			{Name: "value", Type: param.Parsed, Doc: "Number, list or texture path"},
+			{Name: "color", Type: param.Color, Doc: "RGB(A), 0-1 or 0-255"},
+			{Name: "target", Type: param.Text},
+			{Name: "search_method", Type: param.OneOf("by_id by_name by_path by_tag by_layer by_component")},
+			{Name: "slot", Type: param.Integer},
+			{Name: "mode", Type: param.OneOf("shared instance property_block create_unique"), Doc: "Default property_block, which is not saved"},
+		},
+	}}
+}

@@ -1,0 +1,101 @@
+package coplay
+
+import (
+	"time"
+
+	"unitymux/internal/wire/coplay/param"
+)
+
+func editorTools() []tool {
+	return []tool{{
+		name: "manage_editor",
+		doc: "Play mode, tags, layers and undo. pause toggles. play replies before Play mode has begun. " +
+			"deploy_package overwrites the installed MCP for Unity package.",
+		reads:  "telemetry_status telemetry_ping",
+		writes: "play pause stop set_active_tool add_tag remove_tag add_layer remove_layer undo redo deploy_package restore_package",
+		adjust: adjustTelemetry,
+		params: param.List{
+			{Name: "tool_name", Type: param.Text, Doc: "View, Move, Rotate, Scale, Rect, Transform"},
+			{Name: "tag_name", Type: param.Text},
+			{Name: "layer_name", Type: param.Text},
+		},
+	}, {
+		name:        "execute_menu_item",
+		doc:         "Run an Editor menu item. mcpforunity://menu-items lists them.",
+		destructive: true,
+		params:      param.List{{Name: "menu_path", Type: param.Text, Doc: "Required, such as File/Save Project"}},
+	}, {
+		name:          "read_console",
+		doc:           "Read (the default) or clear the Console. Entries come OLDEST first: to reach recent ones, filter or page.",
+		reads:         "get",
+		writes:        "clear",
+		defaultAction: "get",
+		adjust:        adjustConsoleCount,
+		params: param.List{
+			{Name: "types", Type: param.ListOf(param.OneOf("error warning log all")), Default: `["error","warning","log"]`},
+			{Name: "count", Type: param.CountOrAll, Doc: `Default 10, or "all"; unused when paging`},
+			{Name: "filter_text", Type: param.Text},
+			{Name: "page_size", Type: param.Count},
+			{Name: "cursor", Type: param.Count},
+			{Name: "format", Type: param.OneOf("plain detailed json"), Default: `"plain"`},
+			{Name: "include_stacktrace", Type: param.Bool, Default: "false", Doc: "Needs format detailed or json"},
+		},
+	}, {
+		name: "batch_execute",
+		doc: "Run several tool calls in order, in far fewer round trips; 25 at most unless the Editor allows more. " +
+			"All are checked first. There is no rollback.",
+		destructive: true,
+		plan:        planBatch,
+		params: param.List{
+			{Name: "commands", Type: param.Objects, Required: true, Doc: "[{tool, params}], with params as in a single call"},
+			{Name: "fail_fast", Type: param.Bool, Doc: "Stop at the first failure"},
+			{Name: "parallel", Type: param.Bool, Doc: "No effect"},
+			{Name: "max_parallelism", Type: param.Integer, Doc: "No effect"},
+		},
+	}, {
+		name:        "manage_packages",
+		doc:         "Package Manager: packages and scoped registries. Waits for each operation's end.",
+		snake:       true,
+		reads:       "ping list_packages search_packages get_package_info list_registries status",
+		writes:      "add_package remove_package embed_package resolve_packages add_registry remove_registry",
+		destructive: true,
+		job:         statusJob("list_packages search_packages add_package remove_package embed_package", 30*time.Minute),
+		params: param.List{
+			{Name: "package", Type: param.Text, Doc: "name, name@version, git URL or file: path"},
+			{Name: "force", Type: param.Bool, Doc: "Remove despite dependents"},
+			{Name: "query", Type: param.Text},
+			{Name: "job_id", Type: param.Text},
+			{Name: "name", Type: param.Text, Doc: "Of a registry"},
+			{Name: "url", Type: param.Text},
+			{Name: "scopes", Type: param.ListOf(param.Text)},
+		},
+	}, {
+		name: "manage_build",
+		doc: "Build players, waiting for the end. platform, settings, scenes and profiles only read, unless given " +
+			"target, value, scenes or activate. scenes replaces the whole list. cancel stops only a batch.",
+		snake:      true,
+		reads:      "status platform settings scenes profiles",
+		writes:     "build batch cancel",
+		writesWith: map[string]string{"platform": "target", "settings": "value", "scenes": "scenes", "profiles": "activate"},
+		cancel:     "cancel",
+		// The Editor gives each build of a batch two hours.
+		job: statusJob("build batch", 12*time.Hour),
+		params: param.List{
+			{Name: "target", Type: param.Text, Doc: "windows64, osx, linux64, android, ios, webgl, uwp, tvos, visionos"},
+			{Name: "output_path", Type: param.Text},
+			{Name: "scenes", Type: param.CommaList},
+			{Name: "development", Type: param.Bool},
+			{Name: "options", Type: param.Names, Doc: "clean_build, auto_run, deep_profiling, compress_lz4, strict_mode, detailed_report, allow_debugging, connect_profiler, scripts_only, show_player, include_tests"},
+			{Name: "subtarget", Type: param.Text, Doc: "player, server"},
+			{Name: "scripting_backend", Type: param.Text, Doc: "mono, il2cpp; stays set"},
+			{Name: "profile", Type: param.Text, Doc: "Asset path; Unity 6"},
+			{Name: "property", Type: param.Text, Doc: "product_name, company_name, version, bundle_id, scripting_backend, defines, architecture"},
+			{Name: "value", Type: param.Text},
+			{Name: "activate", Type: param.Bool},
+			{Name: "targets", Type: param.Names, Doc: "For batch; or profiles"},
+			{Name: "profiles", Type: param.Names},
+			{Name: "output_dir", Type: param.Text},
+			{Name: "job_id", Type: param.Text},
+		},
+	}}
+}
