@@ -27,6 +27,8 @@ type Facts struct {
 	// Isolated leaves out all that belongs to the real user: Unity's shared log, and processes
 	// whose project is neither one of Instances nor in or around Dirs.
 	Isolated bool
+	// NoDaemon means that it is not known which Editors have connected.
+	NoDaemon bool
 }
 
 // A machine is what the operating system tells about Unity.
@@ -46,7 +48,7 @@ func Editors(facts Facts) []editor.Finding {
 }
 
 func diagnose(facts Facts, m machine) []editor.Finding {
-	e := examiner{machine: m, wires: facts.Wires, projects: gather(facts, m.editors)}
+	e := examiner{machine: m, Facts: facts, projects: gather(facts, m.editors)}
 	anyMeant := slices.ContainsFunc(e.projects, func(p *project) bool { return p.meant })
 	anyOpen := slices.ContainsFunc(e.projects, (*project).open)
 
@@ -64,7 +66,7 @@ func diagnose(facts Facts, m machine) []editor.Finding {
 		}
 	}
 	if !anyMeant && !slices.ContainsFunc(e.projects, (*project).running) {
-		found = append(found, e.noEditor(facts.Isolated))
+		found = append(found, e.noEditor())
 	}
 	Sort(found)
 	return found

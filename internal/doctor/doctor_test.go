@@ -103,7 +103,8 @@ func TestSummaryNamesTheCause(t *testing.T) {
 			s.connect(editor.Healthy)
 			s.editors = append(s.editors, osinfo.Editor{PID: 8, Project: s.t.TempDir()})
 		}, nil, []string{"."}},
-		"isolated": {func(s *scene) { s.Isolated, s.Dirs = true, nil }, []string{"Unity is not running."}, []string{"Game"}},
+		"no daemon to ask": {func(s *scene) { s.NoDaemon = true }, nil, []string{"."}},
+		"isolated":         {func(s *scene) { s.Isolated, s.Dirs = true, nil }, []string{"Unity is not running."}, []string{"Game"}},
 		"known": {func(s *scene) {
 			s.Known = []editor.Finding{{Level: editor.Problem, Subject: "port 8080", Message: "node holds it", Remedy: "Stop node"}}
 		}, []string{"port 8080: node holds it. Stop node. Unity is running on Game"}, nil},

@@ -20,7 +20,7 @@ const StallRemedy = "Bring Unity to the front, answer any dialog and let any imp
 // An examiner words the findings about one project at a time.
 type examiner struct {
 	machine
-	wires    []editor.WireInfo
+	Facts
 	projects projects
 }
 
@@ -51,7 +51,7 @@ func (e *examiner) examine(p *project) []editor.Finding {
 			return append(found, log.finding(p))
 		}
 	}
-	if running {
+	if running && !e.NoDaemon {
 		found = append(found, p.finding(editor.Problem, connect,
 			"Unity is running on %s, but has not connected. It has not been told to connect, "+
 				"looks for unitymux at another address, or is still starting.", p.name()))
@@ -136,12 +136,12 @@ func (e *examiner) notRunning(p *project, locked bool) editor.Finding {
 	return p.finding(editor.Problem, "Open that project in Unity."+e.guestAdvice(), "%s.", message)
 }
 
-func (e *examiner) noEditor(isolated bool) editor.Finding {
+func (e *examiner) noEditor() editor.Finding {
 	f := editor.Finding{
 		Level: editor.Problem, Subject: "Unity",
 		Message: "Unity is not running.", Remedy: "Open your project in Unity." + e.guestAdvice(),
 	}
-	if i := slices.IndexFunc(e.editors, projectUnknown); i >= 0 && !isolated {
+	if i := slices.IndexFunc(e.editors, projectUnknown); i >= 0 && !e.Isolated {
 		f.Message = fmt.Sprintf("Unity is running (pid %d), but has not connected, and its project is not known.", e.editors[i].PID)
 		f.Remedy = "Run `unitymux doctor` in the project's folder, to have its packages and its log checked."
 	}
@@ -158,7 +158,7 @@ func (e *examiner) guestAdvice() string {
 // checkPackage returns how to connect the project's package, or what is wrong with it.
 func (e *examiner) checkPackage(p *project) (connect string, fault *editor.Finding) {
 	var advice []string
-	for _, wire := range e.wires {
+	for _, wire := range e.Wires {
 		pkg := wire.Package
 		version, found, err := findPackage(p.dir, pkg.ID)
 		switch major, known := majorOf(version); {
@@ -184,7 +184,7 @@ func (e *examiner) checkPackage(p *project) (connect string, fault *editor.Findi
 
 func (e *examiner) installAdvice() string {
 	var choices []string
-	for _, wire := range e.wires {
+	for _, wire := range e.Wires {
 		var majors []string
 		for _, major := range wire.Package.Majors {
 			majors = append(majors, strconv.Itoa(major)+".x")
