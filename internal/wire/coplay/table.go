@@ -45,21 +45,25 @@ type table struct {
 
 var (
 	tableOnce sync.Once
-	theTable  table
+	theTable  *table
 )
 
 // loadTable is no sync.OnceValue because entries refer back to it, which Go refuses as an initialization cycle.
 func loadTable() *table {
-	tableOnce.Do(func() {
-		theTable = table{groups: groups(), resources: resources(), byName: map[string]*tool{}, listing: sync.OnceValue(theTable.list)}
-		for _, g := range theTable.groups {
-			for i := range g.tools {
-				g.tools[i].complete()
-				theTable.byName[g.tools[i].name] = &g.tools[i]
-			}
+	tableOnce.Do(func() { theTable = newTable() })
+	return theTable
+}
+
+func newTable() *table {
+	tb := &table{groups: groups(), resources: resources(), byName: map[string]*tool{}}
+	tb.listing = sync.OnceValue(tb.list)
+	for _, g := range tb.groups {
+		for i := range g.tools {
+			g.tools[i].complete()
+			tb.byName[g.tools[i].name] = &g.tools[i]
 		}
-	})
-	return &theTable
+	}
+	return tb
 }
 
 func (tb *table) list() []editor.Tool {

@@ -1,0 +1,188 @@
+package coplay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated files")
+
+const repository = "../../.."
+
+// A fakeEditor records commands, and answers them from a script.
+type fakeEditor struct {
+	// replies answers successive commands; after them comes a bare success. An entry is JSON or an error.
+	replies []any
+	// state answers get_editor_state, which is recorded apart.
+	state  string
+	probes int
+
+	sent     []editor.Command
+	progress []string
+}
+
+func (ed *fakeEditor) Send(_ context.Context, cmd editor.Command) (json.RawMessage, error) {
+	if cmd.Name == "get_editor_state" {
+		ed.probes++
+		if ed.state == "" {
+			return json.RawMessage(`{"success":true,"data":{}}`), nil
+		}
+		return json.RawMessage(`{"success":true,"data":` + ed.state + `}`), nil
+	}
+	ed.sent = append(ed.sent, cmd)
+	if len(ed.replies) == 0 {
+		return json.RawMessage(`{"success":true}`), nil
+	}
+	reply := ed.replies[0]
+	ed.replies = ed.replies[1:]
+	if err, ok := reply.(error); ok {
+		return nil, err
+	}
+	return json.RawMessage(reply.(string)), nil
+}
+
+func (ed *fakeEditor) Sleep(context.Context, time.Duration) error { return nil }
+func (ed *fakeEditor) Progress(text string)                       { ed.progress = append(ed.progress, text) }
+func (ed *fakeEditor) Reloads() int                               { return 0 }
+
+// transcript returns the commands sent, each as its name and parameters.
+func (ed *fakeEditor) transcript() []string {
+	var lines []string
+	for _, cmd := range ed.sent {
+		lines = append(lines, strings.TrimSpace(cmd.Name+" "+string(cmd.Params)))
+	}
+	return lines
+}
+
+func (ed *fakeEditor) wantSent(t *testing.T, want ...string) {
+	t.Helper()
+	if diff := cmp.Diff(want, ed.transcript()); diff != "" {
+		t.Errorf("commands (-want +got):\n%s", diff)
+	}
+}
+
+const projectTools = `{"tools":[
+	{"name":"spawn_wave","description":"Spawns enemies","parameters":[
+		{"name":"enemy_count","type":"integer","required":true},
+		{"name":"boss","type":"string","description":"Its name"},
+		{"name":"speed","type":"number","default_value":"1.5"},
+		{"name":"lanes","type":"array"}]},
+	{"name":"bake_nav","requires_polling":true,"poll_action":null,"max_poll_seconds":0,"parameters":[]},
+	{"name":"manage_scene","description":"Tool: manage_scene"},
+	{"name":7}]}`
+
+func testCatalog(t testing.TB) *editor.Catalog {
+	t.Helper()
+	catalog, err := Toolset().Catalog(t.Context(), &fakeEditor{replies: []any{projectTools}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return catalog
+}
+
+// newCall returns a call on a project of the test's own.
+func newCall(t testing.TB, kind editor.Kind, name, args string) editor.Call {
+	instance := editor.Instance{ID: "Game@12345678", Hash: editor.Hash(t.Name() + time.Now().String())}
+	return editor.Call{Kind: kind, Name: name, Args: json.RawMessage(args), Catalog: testCatalog(t), Instance: instance}
+}
+
+// run plans and runs a call, and checks that the plan owned up to any write.
+func (ed *fakeEditor) run(t *testing.T, call editor.Call) (editor.Result, error) {
+	t.Helper()
+	plan, err := Toolset().Plan(call)
+	if err != nil {
+		if e := editor.AsError(err); e.Outcome != editor.NotExecuted {
+			t.Errorf("Plan failed with %v, want not_executed", e)
+		}
+		return editor.Result{}, err
+	}
+	before := len(ed.sent)
+	result, err := plan.Run(t.Context(), ed)
+	for _, cmd := range ed.sent[before:] {
+		if cmd.Write && !plan.Write {
+			t.Errorf("a plan that only reads sent the write %s %s", cmd.Name, cmd.Params)
+		}
+	}
+	if err == nil && !rawjson.Valid(result.Body) {
+		t.Errorf("the result is not JSON: %s", result.Body)
+	}
+	return result, err
+}
+
+func (ed *fakeEditor) call(t *testing.T, name, args string) (editor.Result, error) {
+	t.Helper()
+	return ed.run(t, newCall(t, editor.KindTool, name, args))
+}
+
+func (ed *fakeEditor) mustCall(t *testing.T, name, args string) editor.Result {
+	t.Helper()
+	result, err := ed.call(t, name, args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func wantError(t *testing.T, err error, code editor.Code, outcome editor.Outcome, fragments ...string) *editor.Error {
+	t.Helper()
+	e := editor.AsError(err)
+	if e == nil || e.Code != code || e.Outcome != outcome {
+		t.Fatalf("error = %v, want %s with outcome %s", err, code, outcome)
+	}
+	for _, fragment := range fragments {
+		if !strings.Contains(e.Message, fragment) {
+			t.Errorf("message %q lacks %q", e.Message, fragment)
+		}
+	}
+	return e
+}
+
+func wantJSON(t *testing.T, got json.RawMessage, want string) {
+	t.Helper()
+	if string(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+// readShared returns a file recorded from the package's own server, or skips the test.
+func readShared(t *testing.T, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(repository, "..", "shared", "wire", name))
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skipf("the recording %s is not in ../shared", name)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// checkGenerated compares a file with what the table gives now.
+func checkGenerated(t *testing.T, path, want string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(got), want); diff != "" {
+		t.Errorf("%s is stale; run go test ./internal/wire/coplay -update (-file +table):\n%s", path, diff)
+	}
+}
