@@ -1,0 +1,47 @@
+package tcp
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"unitymux/internal/rawjson"
+)
+
+// A frame is a big-endian length of this many bytes, then that much UTF-8.
+const headerBytes = 8
+
+var errBadFrame = errors.New("a frame is empty or too large")
+
+// commandFrame returns a whole frame, for one write: after 30 idle seconds, the Editor
+// hangs up on a header that arrives in pieces.
+func commandFrame(name string, params json.RawMessage) []byte {
+	frame := make([]byte, headerBytes, headerBytes+32+len(name)+len(params))
+	frame = rawjson.AppendQuote(append(frame, `{"type":`...), name)
+	frame = append(append(append(frame, `,"params":`...), params...), '}')
+	binary.BigEndian.PutUint64(frame, uint64(len(frame)-headerBytes))
+	return frame
+}
+
+// pingFrame is answered without the main thread.
+const pingFrame = "\x00\x00\x00\x00\x00\x00\x00\x04ping"
+
+// readFrame returns the next payload, of at most limit bytes.
+func readFrame(in *bufio.Reader, limit uint64) ([]byte, error) {
+	header, err := in.Peek(headerBytes)
+	if err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint64(header)
+	if size == 0 || size > limit {
+		return nil, errBadFrame
+	}
+	_, _ = in.Discard(headerBytes) // Peek has buffered them.
+	payload := make([]byte, size)
+	if _, err := io.ReadFull(in, payload); err != nil {
+		return nil, err
+	}
+	return payload, nil
+}

@@ -1,0 +1,217 @@
+// Package tcp is the wire coplay-tcp: MCP for Unity in its Stdio mode, where the Editor listens
+// and keeps a status file.
+//
+// The Editor closes its client whenever another connects, even in the middle of a command. So
+// Editors are found and judged by their files and by what the OS tells, and dialled only for a call.
+package tcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/watch"
+	"unitymux/internal/wire/coplay"
+)
+
+const (
+	name = "coplay-tcp"
+
+	// quietInterval is how often heartbeats alone make us read the files.
+	quietInterval = 1500 * time.Millisecond
+	// A change within clockTick of the last one may leave a folder's modification time as it was.
+	clockTick = 50 * time.Millisecond
+)
+
+// New returns the wire.
+func New() editor.Wire { return &wire{} }
+
+type wire struct {
+	host         editor.Host
+	dir          string
+	stopWatching func()
+
+	ctx         context.Context // ends at Close
+	cancel      context.CancelFunc
+	connections sync.WaitGroup
+
+	mu       sync.Mutex          // guards the rest, every project, and each link's fields
+	projects map[string]*project // by the name of the status file
+	faults   map[string]error    // of the folder and of files that cannot be used, by path
+	scanned  time.Time
+	// folderChanged is the folder's modification time at the latest scan. A reload or a new
+	// Editor moves it. A heartbeat does not, since it is written in place.
+	folderChanged time.Time
+}
+
+func (*wire) Info() editor.WireInfo {
+	// A reload deletes the status file before it writes a new one.
+	return editor.WireInfo{Name: name, Package: coplay.Package(), Toolset: coplay.Toolset(), Vanishes: true}
+}
+
+func (w *wire) Start(host editor.Host) error {
+	dir, err := statusDir(host.Settings())
+	if err != nil {
+		return err
+	}
+	w.host, w.dir, w.projects = host, dir, map[string]*project{}
+	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.stopWatching = watch.Dirs([]string{dir}, host.Settings().Millis("MCP_DESCRIPTOR_INTERVAL", 2*time.Second), w.filesChanged)
+	w.Rescan()
+	return nil
+}
+
+func statusDir(settings editor.Settings) (string, error) {
+	moved := strings.TrimSpace(settings.String("UNITY_MCP_STATUS_DIR"))
+	switch {
+	case settings.Isolation() != "":
+		return filepath.Join(settings.Isolation(), name), nil
+	case moved != "":
+		return moved, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("finding MCP for Unity's status files: %w; set UNITY_MCP_STATUS_DIR", err)
+	}
+	return filepath.Join(home, ".unity-mcp"), nil
+}
+
+func (w *wire) Close() {
+	if w.cancel == nil {
+		return
+	}
+	w.stopWatching()
+	w.cancel()
+	w.connections.Wait()
+}
+
+// Rescan implements [editor.Rescanner].
+func (w *wire) Rescan() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.scanLocked()
+}
+
+// filesChanged passes over most heartbeats, of which each Editor writes two a second.
+func (w *wire) filesChanged() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	quiet := time.Since(w.scanned) < quietInterval && w.scanned.Sub(w.folderChanged) > clockTick
+	for _, err := range w.faults {
+		quiet = quiet && !errors.Is(err, errEmpty)
+	}
+	for _, p := range w.projects {
+		quiet = quiet && !p.expected()
+	}
+	if !quiet || !w.folderTime().Equal(w.folderChanged) {
+		w.scanLocked()
+	}
+}
+
+func (w *wire) folderTime() time.Time {
+	info, err := os.Stat(w.dir)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+func (w *wire) scanLocked() {
+	w.scanned, w.folderChanged, w.faults = time.Now(), w.folderTime(), map[string]error{}
+	entries, err := os.ReadDir(w.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		w.faults[w.dir] = err
+		return
+	}
+	for _, p := range w.projects {
+		p.missing = true
+	}
+	for _, entry := range entries {
+		if isStatusFile(entry.Name()) {
+			w.readLocked(entry.Name())
+		}
+	}
+
+	// Of several files that name one port, all but one were left by a crash. Dialling for one of
+	// those would evict us from the Editor that has the port now.
+	holders := map[int]*project{}
+	for _, p := range w.projects {
+		if holder := holders[p.status.Port]; p.claimsPort() && (holder == nil || compareClaims(p, holder) > 0) {
+			holders[p.status.Port] = p
+		}
+	}
+	for file, p := range w.projects {
+		if p.claimsPort() && holders[p.status.Port] != p {
+			p.doubt(fmt.Sprintf("another Editor now has its port %d", p.status.Port))
+		}
+		p.judge()
+		if p.missing && !p.expected() && p.pid == 0 {
+			delete(w.projects, file)
+		}
+	}
+}
+
+func (w *wire) readLocked(file string) {
+	path, p := filepath.Join(w.dir, file), w.projects[file]
+	s, err := readStatus(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		// It may be half written, so what it said before stands.
+		w.faults[path] = err
+		if p != nil {
+			p.missing = false
+		}
+	case p == nil:
+		w.projects[file] = &project{w: w, status: s}
+	default:
+		if s != p.status {
+			p.status, p.wrote = s, w.scanned
+		}
+		p.missing = false
+	}
+}
+
+// compareClaims ranks two claims to a port: by a proven connection, by which file we last saw
+// change, and only then by the Editors' clocks.
+func compareClaims(a, b *project) int {
+	connected := func(p *project) int {
+		if p.link != nil && p.link.conn != nil && p.link.conn.usable() {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(connected(a)-connected(b), a.wrote.Compare(b.wrote), a.status.heartbeat().Compare(b.status.heartbeat()))
+}
+
+// Findings implements [editor.Diagnoser].
+func (w *wire) Findings() []editor.Finding {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.scanLocked()
+
+	var findings []editor.Finding
+	for _, path := range slices.Sorted(maps.Keys(w.faults)) {
+		if err := w.faults[path]; !errors.Is(err, errEmpty) {
+			findings = append(findings, editor.Finding{
+				Level: editor.Warning, Subject: path,
+				Message: fmt.Sprintf("MCP for Unity's status cannot be read: %v.", err),
+				Remedy:  "Check its permissions, or delete it: a running Editor writes it again.",
+			})
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(w.projects)) {
+		findings = append(findings, w.projects[file].findings()...)
+	}
+	return findings
+}
