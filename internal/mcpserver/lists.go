@@ -27,8 +27,11 @@ type lists struct {
 	watching atomic.Bool
 	stale    chan struct{}
 
-	mu   sync.Mutex // held from fetching a listing to recording it
-	seed maphash.Seed
+	// changes counts the invalidations, which tells whether a listing went stale while it was fetched.
+	changes atomic.Int64
+	seed    maphash.Seed
+
+	mu sync.Mutex // guards what each conversation has seen
 }
 
 // A digest stands for the lists that a conversation knows. Zero is a list that it has not seen.
@@ -36,6 +39,7 @@ type digest struct{ tools, resources uint64 }
 
 // invalidate has the lists compared again, soon.
 func (l *lists) invalidate() {
+	l.changes.Add(1)
 	select {
 	case l.stale <- struct{}{}:
 	default:
@@ -63,21 +67,23 @@ func (r *request) listTools() (members, error) {
 // show returns the listing for the caller, and records the part that it will see: the tools or
 // the resources. Without a daemon that is empty, and the client is told when there is more.
 func (r *request) show(resources bool) service.Listing {
-	r.lists.mu.Lock()
-	defer r.lists.mu.Unlock()
+	changes := r.lists.changes.Load()
 	listing, now, err := r.fetch(r.ctx, r.conv, resources)
 	if err != nil {
 		r.opts.Log.Warn("listing what the Editors offer", "error", err)
 	}
+	r.lists.mu.Lock()
+	defer r.lists.mu.Unlock()
 	switch {
-	case r.shared:
-		// What one caller is shown, the others have yet to hear of.
-		r.lists.invalidate()
+	case r.shared: // what one caller is shown, the others have yet to hear of
 		r.conv.seen.fill(now)
 	case resources:
 		r.conv.seen.resources = now.resources
 	default:
 		r.conv.seen.tools = now.tools
+	}
+	if r.lists.changes.Load() != changes {
+		r.lists.invalidate()
 	}
 	return listing
 }
@@ -152,21 +158,13 @@ func (s *server) watch() {
 
 // announceChanges tells the client which of its lists differ from what it last saw.
 func (s *server) announceChanges() {
-	s.lists.mu.Lock()
-	defer s.lists.mu.Unlock()
 	var tools, resources bool
 	for thread, c := range s.allConversations() {
-		if thread != "" && c.seen == (digest{}) {
-			continue // it goes by the connection's lists
+		if thread == "" || s.lists.hasSeen(c) { // other threads go by the connection's lists
+			before, now := s.refresh(c)
+			tools = tools || before.tools != now.tools
+			resources = resources || before.resources != now.resources
 		}
-		_, now, err := s.fetch(s.ctx, c, s.opts.Compact)
-		if err != nil {
-			return
-		}
-		c.seen.fill(now)
-		tools = tools || c.seen.tools != now.tools
-		resources = resources || c.seen.resources != now.resources
-		c.seen = now
 	}
 	// Registering something is the SDK's one way to notify clients of every revision.
 	// The middleware keeps these from being listed or called.
@@ -176,4 +174,24 @@ func (s *server) announceChanges() {
 	if resources {
 		s.sdk.AddResource(&mcp.Resource{URI: "unitymux:changed"}, nil)
 	}
+}
+
+func (l *lists) hasSeen(c *conversation) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return c.seen != digest{}
+}
+
+// refresh brings what a conversation has seen up to date. If it cannot, the two digests are equal.
+func (s *server) refresh(c *conversation) (before, now digest) {
+	changes := s.lists.changes.Load()
+	_, now, err := s.fetch(s.ctx, c, s.opts.Compact)
+	s.lists.mu.Lock()
+	defer s.lists.mu.Unlock()
+	if err != nil || s.lists.changes.Load() != changes { // after a change, another round follows
+		return now, now
+	}
+	c.seen.fill(now)
+	before, c.seen = c.seen, now
+	return before, now
 }
