@@ -247,7 +247,7 @@ func (c *caller) Send(ctx context.Context, cmd editor.Command) (json.RawMessage,
 }
 
 func (*caller) Sleep(_ context.Context, d time.Duration) error {
-	time.Sleep(d / 10)
+	time.Sleep(d)
 	return nil
 }
 

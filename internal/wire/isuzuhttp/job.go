@@ -16,13 +16,13 @@ import (
 	"unitymux/internal/rawjson"
 )
 
-const (
-	// The pause between polls is a twentieth of the wait so far, within these bounds.
-	minJobPoll = 5 * time.Millisecond
-	maxJobPoll = 200 * time.Millisecond
-	// stallInterval is how often a waiting job asks what holds up the main thread.
-	stallInterval = 3 * time.Second
-)
+// stallInterval is how often a waiting job asks what holds up the main thread.
+const stallInterval = 3 * time.Second
+
+// pollPause slows polling as a wait grows long: by default, the package logs every request to Unity's Console.
+func pollPause(began time.Time) time.Duration {
+	return min(max(time.Since(began)/20, 10*time.Millisecond), 500*time.Millisecond)
+}
 
 // A job is a call that outlasted the Editor's own wait. It lives only as long as its link:
 // a reload forgets it, and 3.x then gives its id to another call.
@@ -33,13 +33,13 @@ type job struct {
 	age   float64 // in seconds, at the last poll
 }
 
-func (l *link) follow(ctx context.Context, cmd editor.Command, accepted reply) (json.RawMessage, error) {
+func (l *link) follow(ctx context.Context, cmd editor.Command, accepted reply, began time.Time) (json.RawMessage, error) {
 	id := accepted.result.members.Text("jobId")
 	if id == "" {
 		return nil, lost("the Editor accepted the call but named no job")
 	}
 	j := &job{link: l, id: id, route: jobRoute + url.PathEscape(id)}
-	began, cancel, cancelling := time.Now(), cmd.Cancel, false
+	cancel, cancelling := cmd.Cancel, false
 	var explained time.Time
 	for {
 		if cancelling {
@@ -55,7 +55,7 @@ func (l *link) follow(ctx context.Context, cmd editor.Command, accepted reply) (
 			cmd.Progress(j.explain(ctx))
 		}
 		select {
-		case <-time.After(min(max(time.Since(began)/20, minJobPoll), maxJobPoll)):
+		case <-time.After(pollPause(began)):
 		case <-cancel:
 			cancel, cancelling = nil, true
 		case <-l.ctx.Done():

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"unitymux/internal/editor"
 )
@@ -53,12 +54,13 @@ func (l *link) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, e
 }
 
 func (l *link) send(ctx context.Context, cmd editor.Command) (json.RawMessage, error) {
+	began := time.Now()
 	r, err := l.exchange(ctx, cmd.Name, cmd.Params)
 	switch {
 	case err != nil:
 		return nil, err
 	case r.status == http.StatusAccepted:
-		return l.follow(ctx, cmd, r)
+		return l.follow(ctx, cmd, r, began)
 	case r.code == "":
 		return r.body(), nil
 	case r.tokenRefused():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/dlclark/regexp2/v2"
 
@@ -60,11 +61,12 @@ func runTests(ctx context.Context, ed editor.Caller, filter string) (*editor.Tes
 }
 
 func followTests(ctx context.Context, ed editor.Caller, first testResults) (*editor.TestRun, error) {
+	began := time.Now()
 	for last, quiet := first, 0; last.Status != "completed"; {
 		if quiet == quietPolls {
 			return &editor.TestRun{Lost: "a domain reload interrupted the run, and it did not resume"}, nil
 		}
-		if err := ed.Sleep(ctx, verifyPoll); err != nil {
+		if err := ed.Sleep(ctx, verifyPause(began, quiet)); err != nil {
 			return nil, err
 		}
 		// The package calls a run interrupted after any reload, though Unity may go on with it and

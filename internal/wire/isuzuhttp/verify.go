@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	verifyPoll = 50 * time.Millisecond
+	quietPause = 50 * time.Millisecond
 	// quietPolls is how often in a row the main thread must be found idle before we conclude that
 	// nothing more is coming. Polls are counted, not seconds, so a stalled Editor is never taken for a quiet one.
 	quietPolls = 60
@@ -59,8 +59,10 @@ func (toolset) Verify(ctx context.Context, ed editor.Caller, catalog *editor.Cat
 	if err != nil {
 		return editor.Verdict{}, err
 	}
-	verdict := editor.Verdict{Compiled: status.ErrorCount == 0, Errors: status.Messages}
-	if verdict.Compiled && opts.Tests {
+	verdict := editor.Verdict{Compiled: status.ErrorCount == 0}
+	if !verdict.Compiled {
+		verdict.Errors = status.Messages
+	} else if opts.Tests {
 		verdict.Tests, err = runTests(ctx, ed, opts.Filter)
 	}
 	return verdict, err
@@ -105,12 +107,12 @@ func compile(ctx context.Context, ed editor.Caller) (compileStatus, error) {
 }
 
 func awaitIdle(ctx context.Context, ed editor.Caller) (compileStatus, error) {
-	for {
+	for began := time.Now(); ; {
 		status, err := askCompileStatus(ctx, ed)
 		if err != nil || !status.busy() {
 			return status, err
 		}
-		if err := ed.Sleep(ctx, verifyPoll); err != nil {
+		if err := ed.Sleep(ctx, verifyPause(began, 0)); err != nil {
 			return status, err
 		}
 	}
@@ -120,7 +122,7 @@ func awaitIdle(ctx context.Context, ed editor.Caller) (compileStatus, error) {
 // and between its success and the reload that loads the new code. If a lull lasts, Unity found
 // nothing to do, and the standing result is the true one.
 func awaitCompile(ctx context.Context, ed editor.Caller, before compileStatus, reloads int) (compileStatus, error) {
-	for quiet := 0; ; {
+	for began, quiet := time.Now(), 0; ; {
 		status, err := askCompileStatus(ctx, ed)
 		if err != nil {
 			return status, err
@@ -138,10 +140,18 @@ func awaitCompile(ctx context.Context, ed editor.Caller, before compileStatus, r
 		if quiet == quietPolls {
 			return status, nil
 		}
-		if err := ed.Sleep(ctx, verifyPoll); err != nil {
+		if err := ed.Sleep(ctx, verifyPause(began, quiet)); err != nil {
 			return status, err
 		}
 	}
+}
+
+// verifyPause returns the pause after a number of polls in a row that found the Editor idle.
+func verifyPause(began time.Time, quiet int) time.Duration {
+	if quiet > 0 {
+		return quietPause
+	}
+	return max(quietPause, pollPause(began))
 }
 
 func askCompileStatus(ctx context.Context, ed editor.Caller) (compileStatus, error) {
