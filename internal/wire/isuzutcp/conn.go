@@ -42,8 +42,9 @@ type request struct {
 
 	command string       // "" for a probe
 	done    chan outcome // has room for the one outcome; nil for a probe
-	// written is closed when the write has ended, well or not.
-	written chan struct{}
+	// written is closed when the write has ended, well or not,
+	// and over when the request has been answered or its connection has ended.
+	written, over chan struct{}
 }
 
 type outcome struct {
@@ -89,7 +90,8 @@ func lost(cause string) error { return &editor.SendError{Delivery: editor.Lost, 
 
 // askLocked writes text, in the background because a large request takes the Editor seconds to read.
 func (c *conn) askLocked(req *request, text []byte) {
-	req.conn, req.sent, req.size, req.written = c, time.Now(), len(text), make(chan struct{})
+	req.conn, req.sent, req.size = c, time.Now(), len(text)
+	req.written, req.over = make(chan struct{}), make(chan struct{})
 	c.asked = req
 	c.peer.wire.running.Go(func() {
 		defer close(req.written)
@@ -106,24 +108,41 @@ func (c *conn) reset() {
 	c.sock.Close()
 }
 
-// dismiss ends a connection so that its Editor dials again: it must have a request to answer when
-// the reset comes. The caller holds the lock, and has made sure that c gets no more requests.
-func (w *wire) dismiss(c *conn) {
-	const longestWait = 30 * time.Second
+// freeLocked ends the wait for what was asked here.
+func (c *conn) freeLocked() {
+	if c.asked != nil {
+		close(c.asked.over)
+		c.asked = nil
+	}
+}
+
+// dismissLocked ends the connection so that its Editor dials again, which takes a reset while it has
+// a request to answer. The caller has made sure that c gets no more requests.
+func (c *conn) dismissLocked() {
 	asked := c.asked
-	w.running.Go(func() {
+	c.peer.wire.running.Go(func() {
 		defer c.reset()
-		if asked == nil {
-			_ = c.sock.SetWriteDeadline(time.Now().Add(time.Second))
-			_, _ = c.sock.Write(encodeProbe("bye"))
+		if asked != nil && !asked.awaitRead() {
 			return
 		}
-		// The reset drops what the Editor has not read, and half a request would jam it.
-		read := asked.sent.Add(min(asked.readTime(), longestWait))
-		select {
-		case <-asked.written:
-			time.Sleep(time.Until(read))
-		case <-time.After(max(time.Until(read), time.Second)):
-		}
+		_ = c.sock.SetWriteDeadline(time.Now().Add(time.Second))
+		_, _ = c.sock.Write(encodeProbe("bye"))
 	})
+}
+
+// awaitRead gives the Editor time to take the request in, since a reset drops what it has not read
+// and half a request would jam it. It reports whether the request is over by then.
+func (r *request) awaitRead() bool {
+	const longestWait = 30 * time.Second
+	select {
+	case <-r.written:
+	case <-time.After(longestWait):
+		return false
+	}
+	select {
+	case <-r.over:
+		return true
+	case <-time.After(time.Until(r.sent.Add(min(r.readTime(), longestWait)))):
+		return false
+	}
 }

@@ -80,7 +80,7 @@ func (p *peer) attachLocked(c *conn, reg registration) {
 	p.conns = append(p.conns, c)
 	slices.SortFunc(p.conns, func(a, b *conn) int { return cmp.Compare(a.order, b.order) })
 	if len(p.conns) > maxConns {
-		p.wire.dismiss(p.conns[0])
+		p.conns[0].dismissLocked()
 		p.conns = slices.Delete(p.conns, 0, 1)
 	}
 	p.reviewLocked()
@@ -93,6 +93,7 @@ func (p *peer) detachLocked(c *conn) {
 		return
 	}
 	c.ended = time.Now()
+	c.freeLocked()
 	wasCurrent := c == p.current()
 	p.conns = slices.DeleteFunc(p.conns, func(other *conn) bool { return other == c })
 	if older := p.current(); wasCurrent && older != nil {
@@ -180,7 +181,8 @@ func (p *peer) releaseLocked(id string) bool {
 		if c.asked.command == "" {
 			c.doubted, p.unsettled = false, false
 		}
-		c.asked, c.remarks = nil, 0
+		c.freeLocked()
+		c.remarks = 0
 		return true
 	}
 	return false

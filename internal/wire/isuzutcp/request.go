@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
 )
@@ -17,13 +15,6 @@ import (
 // resourceMark starts the name of a Command that fetches a resource. The Editor keeps resources
 // and commands in separate name spaces.
 const resourceMark = "resource:"
-
-// Limits of the Editor's JSON parser, Json.NET 13. It takes any text that it cannot parse for the
-// first part of a request, and waits for the rest for ever.
-const (
-	maxParamsDepth  = 63 // 64 with the request around them
-	maxIntegerChars = 380
-)
 
 // requestIDs makes ids that no earlier daemon has used, since a reply to one of those may yet arrive.
 // They start with a letter, so that the Editor cannot take one for a date.
@@ -63,34 +54,4 @@ func encodeRequest(id string, cmd editor.Command) ([]byte, error) {
 	text = append(text, `,"type":"`+kind+`","params":`...)
 	text = rawjson.AppendASCII(text, params)
 	return append(text, `,"id":"`+id+`"}`+"\n"...), nil
-}
-
-// checkParams refuses what would jam the Editor.
-func checkParams(params json.RawMessage) error {
-	refuse := func(why string) error {
-		return editor.Refused(editor.CodeInvalidParams, "The arguments %s, which would jam an isuzu UnityMCP 1.x Editor. Change them and call again.", why)
-	}
-	if rawjson.TypeOf(params) != rawjson.ObjectType || !rawjson.Valid(params) {
-		return refuse("are not one JSON object")
-	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(params), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for {
-		token, err := dec.ReadToken()
-		switch {
-		case err != nil:
-			return nil // The end, since params are valid.
-		case dec.StackDepth() > maxParamsDepth:
-			return refuse("nest more than " + strconv.Itoa(maxParamsDepth) + " levels deep")
-		case token.Kind() == '0' && !readableNumber(token.String()):
-			return refuse("hold a number that is too large, at " + string(dec.StackPointer()))
-		}
-	}
-}
-
-func readableNumber(text string) bool {
-	if !strings.ContainsAny(text, ".eE") {
-		return len(text) <= maxIntegerChars
-	}
-	_, err := strconv.ParseFloat(text, 64)
-	return err == nil
 }

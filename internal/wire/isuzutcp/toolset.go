@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
@@ -119,14 +117,4 @@ func planResource(uri string) (editor.Plan, error) {
 		}
 		return editor.Result{Body: body}, nil
 	}}, nil
-}
-
-var isoDateTime = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d(:?\d\d)?)?$`)
-})
-
-// takenForDate reports whether the Editor's parser would turn text into a date, which a handler
-// then reads in another format and time zone.
-func takenForDate(text string) bool {
-	return len(text) > 10 && text[10] == 'T' && isoDateTime().MatchString(text)
 }

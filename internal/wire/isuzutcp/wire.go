@@ -158,7 +158,7 @@ func (w *wire) Close() {
 	for _, p := range w.peers {
 		p.alarm.Stop()
 		for _, c := range p.conns {
-			w.dismiss(c)
+			c.dismissLocked()
 		}
 	}
 	w.mu.Unlock()

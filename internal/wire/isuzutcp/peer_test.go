@@ -1,0 +1,325 @@
+package isuzutcp
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/osinfo"
+)
+
+func TestRegistrationIsListedAndNotAnswered(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(h *host) {
+		h.pid = 42
+		h.wire.findEditor = func(pid int) (osinfo.Editor, bool) { return osinfo.Editor{PID: pid, Project: "C:/Games/Game"}, true }
+	})
+	ed := h.dial()
+	ed.expectSilence()
+	ed.register(game)
+	link := h.linkAfter(game, nil)
+	want := editor.Sighting{
+		Hash: editor.Hash(game), Name: "Game", Path: "C:/Games/Game", State: editor.Healthy, Link: link,
+		PID: 42, ClientID: game, UnityVersion: "2022.3.22f1",
+	}
+	if got := h.sighting(game); got != want {
+		t.Errorf("sighting = %+v, want %+v", got, want)
+	}
+	ed.register(game).expectSilence()
+	if got := h.heard(); len(got) > 0 {
+		t.Errorf("a repeated registration was passed on: %q", got)
+	}
+}
+
+func TestOneRequestAtATime(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.connect()
+	first := h.send(link, command("a.first", "{}"))
+	id := ed.expect("a.first")
+	h.send(link, command("a.second", "{}")).expectDelivery(editor.NotSent)
+	ed.succeed("another id", "{}")
+	first.expectWaiting()
+	ed.expectSilence()
+	ed.succeed(id, `{"n":9007199254740993}`)
+	first.expectResult(`{"n":9007199254740993}`)
+}
+
+func TestIDsAreNeverReused(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{}
+	for range 2 { // Two daemons in a row.
+		h := start(t)
+		for range 3 {
+			ed, link := h.connect()
+			call := h.send(link, command("a.b", "{}"))
+			id := ed.expect("a.b")
+			if seen[id] {
+				t.Fatalf("the id %s was used twice", id)
+			}
+			seen[id] = true
+			ed.succeed(id, "{}")
+			call.expectResult("{}")
+		}
+	}
+}
+
+// hugeParams is more than the socket buffers hold, so writing it blocks until the Editor reads.
+func hugeParams() string { return `{"s":"` + strings.Repeat("あ", 2<<20) + `"}` }
+
+func TestWriteIsFinishedThoughTheCallerLeaves(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.connect()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := link.Send(ctx, command("a.huge", hugeParams()))
+	if err == nil {
+		t.Fatal("Send succeeded without a reply")
+	}
+	h.send(link, command("a.next", "{}")).expectDelivery(editor.NotSent)
+	ed.expect("a.huge")
+	ed.expectSilence()
+}
+
+func TestCloseWaitsForTheWriteUnderWay(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.connect()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, _ = link.Send(ctx, command("a.huge", hugeParams()))
+	closed := make(chan struct{})
+	go func() {
+		h.wire.Close()
+		close(closed)
+	}()
+	time.Sleep(glance)
+	ed.succeed(ed.expect("a.huge"), "{}")
+	<-closed
+}
+
+func TestHalfWrittenRequestIsNotSentAndLeavesDoubt(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.connect()
+	call := h.send(link, command("a.huge", hugeParams()))
+	_, err := ed.in.Peek(1)
+	check(t, err)
+	ed.sock.Close()
+	call.expectDelivery(editor.NotSent)
+	if got := h.sighting(game).State; got != editor.Reloading {
+		t.Errorf("state when Send returned = %s, want reloading", got)
+	}
+
+	// The half may be jamming the Editor, so it gets no command until it has answered a probe.
+	ed = h.dial().register(game)
+	probe := ed.expect("")
+	h.awaitReloading(game)
+	ed.answerProbe(probe)
+	h.linkAfter(game, link)
+}
+
+func TestReplyOnANewConnection(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	old, link := h.connect()
+	call := h.send(link, command("a.b", "{}"))
+	id := old.expect("a.b")
+	old.sock.Close()
+	h.awaitReloading(game)
+
+	ed := h.dial().register(game)
+	probe := ed.expect("")
+	ed.succeed(id, `{"late":true}`)
+	call.expectResult(`{"late":true}`)
+
+	// The probe is still unread, and a request now would merge with it.
+	if got := h.sighting(game).State; got != editor.Reloading {
+		t.Errorf("state while the probe is out = %s, want reloading", got)
+	}
+	h.send(link, command("a.c", "{}")).expectDelivery(editor.NotSent)
+	ed.expectSilence()
+	ed.answerProbe(probe)
+	h.linkAfter(game, link)
+	if got := h.heard(); len(got) > 0 {
+		t.Errorf("answers were passed on as messages: %q", got)
+	}
+}
+
+func TestProbeAnsweredFirstMeansLost(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	old, link := h.connect()
+	call := h.send(link, command("a.b", "{}"))
+	old.expect("a.b")
+	old.sock.Close()
+	h.awaitReloading(game)
+
+	ed := h.dial().register(game)
+	probe := ed.expect("")
+	call.expectWaiting()
+	ed.answerProbe(probe)
+	call.expectDelivery(editor.Lost)
+	ed.expectSilence()
+}
+
+func TestReplyCanFollowTheProbe(t *testing.T) {
+	t.Parallel()
+	for name, onOldConnection := range map[string]bool{"still arriving on the old connection": true, "from a reader that outlived a restart": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := start(t, func(h *host) { h.wire.timing.restartGap = 0 })
+			old, link := h.connect()
+			call := h.send(link, command("a.b", "{}"))
+			id := old.expect("a.b")
+			if !onOldConnection {
+				old.sock.Close()
+				h.awaitReloading(game)
+			}
+			ed := h.dial().register(game)
+			ed.answerProbe(ed.expect(""))
+			call.expectWaiting()
+			if onOldConnection {
+				ed = old
+			}
+			ed.succeed(id, "{}")
+			call.expectResult("{}")
+			h.linkAfter(game, link)
+		})
+	}
+}
+
+func TestEditorThatStaysAwayLosesTheCall(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(h *host) { h.wire.timing.rejoin = 10 * time.Millisecond })
+	ed, link := h.connect()
+	call := h.send(link, command("a.b", "{}"))
+	ed.expect("a.b")
+	ed.sock.Close()
+	call.expectDelivery(editor.Lost)
+	if got := h.sighting(game).State; got != editor.Reloading {
+		t.Errorf("state when Send returned = %s, want reloading", got)
+	}
+}
+
+func TestErrorWithoutAnID(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(h *host) { h.wire.timing.abort = time.Millisecond })
+	ed, link := h.connect()
+	call := h.send(link, command("a.b", "{}"))
+	ed.expect("a.b")
+	ed.say(`{"status":"error","message":"Thread was being aborted."}`)
+	call.expectDelivery(editor.Lost)
+
+	// The connection is about to end, and would swallow the next command.
+	h.send(link, command("a.c", "{}")).expectDelivery(editor.NotSent)
+	ed.answerProbe(ed.expect(""))
+	h.linkAfter(game, nil)
+}
+
+func TestNewestConnectionWins(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	slow := h.dial() // It dials first, and registers last.
+	ed, link := h.connect()
+	slow.register(game).say(`{"marker":1}`)
+	eventually(t, "the slow registration is read", func() bool { return len(h.heard()) == 1 })
+
+	call := h.send(link, command("a.b", "{}"))
+	ed.succeed(ed.expect("a.b"), "{}")
+	call.expectResult("{}")
+
+	// An Editor that is really on the older connection is found there once the newer has ended.
+	slow.expectSilence()
+	ed.sock.Close()
+	slow.answerProbe(slow.expect(""))
+	h.linkAfter(game, link)
+}
+
+func TestSurplusConnectionGetsTheFarewell(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	oldest, _ := h.connect()
+	for range maxConns {
+		h.connect()
+	}
+	oldest.expectFarewell()
+}
+
+func TestEditorsAreKeptApart(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.connect()
+	other := h.dial().register("Game-Editor-2")
+	call := h.send(link, command("a.b", "{}"))
+	id := ed.expect("a.b")
+	other.succeed(id, `"forged"`)
+	eventually(t, "the other Editor's line is read", func() bool { return len(h.heard()) == 1 })
+	ed.succeed(id, "{}")
+	call.expectResult("{}")
+	other.expectSilence()
+}
+
+func TestProcessesThatShareAClientID(t *testing.T) {
+	t.Parallel()
+	processes := map[int]osinfo.Editor{1: {Project: "/games/1a"}, 2: {Project: "/games/1a", Worker: true}, 3: {Project: "/games/2B"}}
+	h := start(t, func(h *host) {
+		h.pid = 1
+		h.wire.findEditor = func(pid int) (osinfo.Editor, bool) { return processes[pid], true }
+	})
+	_, link := h.connect()
+
+	h.locked(func() { h.pid = 2 })
+	h.dial().register(game).expectEnd()
+	h.locked(func() { h.pid = 3 })
+	h.dial().register(game)
+	eventually(t, "the other checkout is listed by itself", func() bool { return h.listed() == 2 })
+	if got := h.sighting(game); got.Link != link || got.Path != "/games/1a" {
+		t.Errorf("the first Editor is now %+v", got)
+	}
+}
+
+func TestSilenceIsExplained(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(h *host) { h.wire.timing.answer = time.Millisecond })
+	ed, link := h.connect()
+	told := make(chan string, 1)
+	cmd := command("a.b", "{}")
+	cmd.Progress = func(text string) { told <- text }
+	call := h.send(link, cmd)
+	if got := <-told; !strings.Contains(got, "recompile scripts") {
+		t.Errorf("progress = %q", got)
+	}
+	if got := h.wire.Findings(); len(got) != 1 || got[0].Level != editor.Problem || !strings.HasPrefix(got[0].Subject, "Game@") {
+		t.Errorf("findings = %+v", got)
+	}
+
+	ed.expect("a.b")
+	ed.sock.Close()
+	h.dial().register(game).expect("")
+	eventually(t, "the unanswered probe gives a reason", func() bool { return strings.Contains(h.sighting(game).Reason, "jammed") })
+	call.expectWaiting()
+}
+
+func TestUnaskedMessagesAreBounded(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.connect()
+	ed.say(`{"event":"ゲーム"}`)
+	ed.say("")
+	ed.say("%s", strings.Repeat("x", 2*maxUnasked))
+	ed.say("%s", strings.Repeat("junk\n", 1000))
+	eventually(t, "the messages arrive", func() bool { return len(h.heard()) >= maxRemarks })
+	call := h.send(link, command("a.b", "{}"))
+	ed.succeed(ed.expect("a.b"), "{}")
+	call.expectResult("{}")
+
+	got := h.heard()
+	if want := []string{`{"event":"ゲーム"}`, "(a line too long to keep)", "junk"}; len(got) != maxRemarks || !slices.Equal(got[:3], want) {
+		t.Errorf("got %d messages, starting with %q; want %d, starting with %q", len(got), got[:3], maxRemarks, want)
+	}
+}

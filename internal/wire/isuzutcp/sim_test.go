@@ -1,0 +1,147 @@
+package isuzutcp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/sim"
+	simulated "unitymux/internal/sim/isuzutcp"
+)
+
+func (h *host) open(speed int) (*simulated.Editor, editor.Link) {
+	h.t.Helper()
+	project, err := sim.NewProject("ゲーム", h.t.TempDir())
+	check(h.t, err)
+	ed, err := simulated.Start(sim.Options{Project: project, LinePort: h.wire.Port(), Speed: speed, ReloadTime: time.Millisecond})
+	check(h.t, err)
+	h.t.Cleanup(ed.Close)
+	return ed, h.linkAfter(ed.ClientID(), nil)
+}
+
+func run(p sim.Probe) editor.Command {
+	return command("code.execute", `{"code":`+string(rawjson.Quote(p.String()))+`}`)
+}
+
+func output(text string) string { return `{"success":true,"output":"` + text + `"}` }
+
+func TestTextSurvivesTheEditorsReads(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	_, link := h.open(1)
+	text := strings.Repeat("日本語😀", 2000)
+	h.send(link, run(sim.Probe{Tag: text})).expectResult(output(text))
+	big := sim.Probe{Tag: "big", Bytes: 1 << 20}
+	h.send(link, run(big)).expectResult(output(big.Echo()))
+}
+
+func TestTimedOutWorkStillRunsOnce(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	ed, link := h.open(100)
+	release := ed.Project().Thread.Block()
+	defer release()
+	h.send(link, run(sim.Probe{Tag: "late"})).expectDelivery(editor.TimedOut)
+	release()
+	ping := toolset{}.Ping()
+	eventually(t, "the main thread answers", func() bool { return h.send(link, ping).wait().err == nil })
+	if got := ed.Project().Journal(); !slices.Equal(got, []string{"late"}) {
+		t.Errorf("journal = %q", got)
+	}
+}
+
+func TestResultOutlivesTheConnection(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(h *host) { h.wire.timing.restartGap = 0 })
+	ed, link := h.open(1)
+	entered, proceed := make(chan struct{}), make(chan struct{})
+	ed.Handle("slow", func(string, json.RawMessage) (json.RawMessage, error) {
+		close(entered)
+		<-proceed
+		return json.RawMessage("{}"), nil
+	})
+	call := h.send(link, command("slow.work", "{}"))
+	<-entered
+	ed.ChangePlayMode()
+	h.linkAfter(ed.ClientID(), link)
+	close(proceed)
+	if out := call.wait(); out.err != nil && !strings.Contains(out.err.Error(), "after 5 s") {
+		t.Errorf("Send = %v, want the Editor's answer", out.err)
+	}
+}
+
+// Whatever befalls the connection, no command runs twice, none that succeeded or was not sent is
+// misreported, and the Editor is never jammed.
+func TestWritesThroughUpheavals(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(h *host) { h.wire.timing.rejoin = patience / 2 })
+	ed, _ := h.open(20)
+	upheavals := []func(){
+		func() {}, ed.ChangePlayMode, func() { ed.Announce(h.wire.Port()) },
+		func() { ed.BeginReload(); ed.EndReload() }, func() { ed.Crash(); ed.Relaunch() },
+	}
+	faults := []sim.Fault{"", "", sim.DropReply, "", sim.ReloadAfter, "", sim.Throw}
+	least, most := map[string]int{}, map[string]int{}
+	for i := range 140 {
+		tag := strconv.Itoa(i)
+		call := h.send(h.linkAfter(ed.ClientID(), nil), run(sim.Probe{Tag: tag, Fault: faults[i%len(faults)]}))
+		time.Sleep(time.Duration(i%4) * 100 * time.Microsecond)
+		upheavals[i%len(upheavals)]()
+		switch e, unanswered := errors.AsType[*editor.SendError](call.wait().err); {
+		case !unanswered:
+			least[tag], most[tag] = 1, 1
+		case e.Delivery != editor.NotSent:
+			most[tag] = 1
+		}
+	}
+	eventually(t, "the Editor still answers", func() bool {
+		return h.send(h.linkAfter(ed.ClientID(), nil), toolset{}.Ping()).wait().err == nil
+	})
+	for i := range 140 {
+		if tag := strconv.Itoa(i); ed.Project().Runs(tag) < least[tag] || ed.Project().Runs(tag) > most[tag] {
+			t.Errorf("write %s ran %d times, want %d to %d", tag, ed.Project().Runs(tag), least[tag], most[tag])
+		}
+	}
+}
+
+func TestEditorComesBackAfterTheFarewell(t *testing.T) {
+	t.Parallel()
+	first := start(t)
+	ed, _ := first.open(1000)
+	first.wire.Close()
+	second := start(t, func(h *host) { h.settings.values[portSetting] = strconv.Itoa(first.wire.Port()) })
+	second.linkAfter(ed.ClientID(), nil)
+}
+
+func BenchmarkSend(b *testing.B) {
+	for _, size := range []int{0, 20 << 20} {
+		b.Run(fmt.Sprint(size, "B"), func(b *testing.B) {
+			h := start(b)
+			ed, link := h.connect()
+			result := `{"status":"success","result":{"s":"` + strings.Repeat("x", size) + `"},"id":"`
+			go func() {
+				reply := []byte(result)
+				for {
+					request, err := ed.in.ReadSlice('\n')
+					if err != nil {
+						return
+					}
+					reply = append(append(reply[:len(result)], trailingID(request[:len(request)-1])...), "\"}\n"...)
+					_, _ = ed.sock.Write(reply)
+				}
+			}()
+			b.ReportAllocs()
+			for cmd := command("a.b", `{"n":1}`); b.Loop(); {
+				_, err := link.Send(b.Context(), cmd)
+				check(b, err)
+			}
+		})
+	}
+}
