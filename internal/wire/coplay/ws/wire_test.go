@@ -1,0 +1,336 @@
+package ws
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/coder/websocket"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/sim"
+	simcoplay "unitymux/internal/sim/coplay"
+	"unitymux/internal/wire/coplay/linktest"
+)
+
+// A hub is a listener, and the wire that serves it just now.
+type hub struct {
+	*linktest.Host
+	t      testing.TB
+	wire   atomic.Pointer[wire]
+	server *httptest.Server
+}
+
+func startHub(t testing.TB) *hub {
+	h := &hub{Host: linktest.NewHost(t, nil), t: t}
+	h.startWire()
+	h.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, handler := h.wire.Load().Dial()
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(h.server.Close)
+	return h
+}
+
+func (h *hub) startWire() {
+	w := New().(*wire)
+	linktest.Must(h.t, w.Start(h.Host))
+	h.t.Cleanup(w.Close)
+	h.wire.Store(w)
+}
+
+func (h *hub) launch(opts sim.Options) *simcoplay.Editor {
+	opts.HubPort = h.server.Listener.Addr().(*net.TCPAddr).Port
+	e, err := simcoplay.StartWS(opts)
+	linktest.Must(h.t, err)
+	h.t.Cleanup(e.Close)
+	return e
+}
+
+func start(t testing.TB, speed int) (*linktest.Host, *simcoplay.Editor) {
+	h := startHub(t)
+	opts := h.Options("My ゲーム@2")
+	opts.Speed = speed
+	return h.Host, h.launch(opts)
+}
+
+// A peer is a WebSocket client that a test scripts.
+type peer struct {
+	*websocket.Conn
+	t testing.TB
+}
+
+func (h *hub) dial(header http.Header) (peer, int) {
+	conn, response, _ := websocket.Dial(h.t.Context(), h.server.URL, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // The library's.
+	if response == nil {
+		h.t.Fatal("no answer to the upgrade")
+	}
+	if conn != nil {
+		h.t.Cleanup(func() { conn.CloseNow() })
+	}
+	return peer{conn, h.t}, response.StatusCode
+}
+
+func (h *hub) register(p *sim.Project) peer {
+	c, _ := h.dial(nil)
+	c.say(`{"type":"register","project_name":"P","project_hash":%q,"project_path":"C:\\Users\\dev\\P"}`, editor.Hash(p.DataPath()))
+	c.hear()
+	c.hear()
+	return c
+}
+
+func (c peer) say(format string, args ...any) {
+	_ = c.Write(c.t.Context(), websocket.MessageText, fmt.Appendf(nil, format, args...))
+}
+
+func (c peer) hear() rawjson.Object {
+	_, text, _ := c.Read(c.t.Context())
+	message, _ := rawjson.ParseObject(text)
+	return message
+}
+
+func TestLink(t *testing.T) {
+	t.Parallel()
+	linktest.Run(t, start, 10_000)
+}
+
+func BenchmarkLink(b *testing.B) { linktest.Benchmark(b, start) }
+
+func TestHomePort(t *testing.T) {
+	for _, c := range []struct{ port, listen, want string }{
+		{"", "", "0 never"},
+		{"", "always", "0 never"},
+		{"9000", "", "9000 auto"},
+		{"9000", "Always", "9000 always"},
+		{"9000", "false", "9000 never"},
+		{"70000", "", "error"},
+		{"9000", "sometimes", "error"},
+	} {
+		w, got := New().(*wire), "error"
+		if w.Start(linktest.NewHost(t, map[string]string{portSetting: c.port, listenSetting: c.listen})) == nil {
+			port, listen := w.HomePort()
+			got = fmt.Sprint(port, " auto")
+			if listen != nil {
+				got = fmt.Sprint(port, map[bool]string{true: " always", false: " never"}[*listen])
+			}
+		}
+		if got != c.want {
+			t.Errorf("isolated, with port %q and listen %q: %s, want %s", c.port, c.listen, got, c.want)
+		}
+	}
+}
+
+func TestUpgradeIsRefusedWithAStatus(t *testing.T) {
+	t.Parallel()
+	h := startHub(t)
+	for _, origin := range []string{"http://page.example", h.server.URL, "null", ""} {
+		if _, status := h.dial(http.Header{"Origin": {origin}}); status != http.StatusForbidden {
+			t.Errorf("Origin %q: status %d", origin, status)
+		}
+	}
+	h.Refuse.Store(true)
+	if _, status := h.dial(nil); status != http.StatusForbidden {
+		t.Errorf("another user: status %d", status)
+	}
+	h.wire.Load().Close()
+	if _, status := h.dial(nil); status != http.StatusServiceUnavailable {
+		t.Errorf("after Close: status %d", status)
+	}
+}
+
+func TestEditorFindsTheSuccessor(t *testing.T) {
+	t.Parallel()
+	h := startHub(t)
+	opts := h.Options("P")
+	opts.Speed = 20
+	e := h.launch(opts)
+	e.OpenWindow()
+	old := h.WaitFor(e.Project(), editor.Healthy).Link
+	h.wire.Load().Close()
+	h.startWire()
+	h.WaitUntil(e.Project(), func(s editor.Sighting) bool { return s.Link != old })
+	linktest.Expect(t, h.Host, e, editor.Command{Name: "ping"}, "ok")
+}
+
+func TestCallsWaitUntilTheEditorReads(t *testing.T) {
+	t.Parallel()
+	h := startHub(t)
+	opts := h.Options("P")
+	release := opts.Project.Thread.Block()
+	defer release()
+	h.launch(opts)
+	linktest.Eventually(t, "the Editor waits to list its tools", func() bool { return opts.Project.Thread.Depth() > 0 })
+	if s := h.Seen(); len(s) > 0 && s[editor.Hash(opts.Project.DataPath())].State == editor.Healthy {
+		t.Error("an Editor that reads nothing yet is healthy")
+	}
+	release()
+	h.WaitFor(opts.Project, editor.Healthy)
+}
+
+func TestChangedToolsAreAnnounced(t *testing.T) {
+	t.Parallel()
+	h, e := start(t, 1)
+	h.WaitFor(e.Project(), editor.Healthy)
+	e.SetEnabled("manage_ui", false)
+	e.SetEnabled("manage_ui", false)
+	linktest.Expect(t, h, e, editor.Command{Name: "ping"}, "ok")
+	if got := h.ToolChanges.Load(); got != 1 {
+		t.Errorf("ToolsChanged was called %d times, want 1", got)
+	}
+}
+
+func TestSecondRegistrationReplacesTheFirst(t *testing.T) {
+	t.Parallel()
+	h := startHub(t)
+	e := h.launch(h.Options("P"))
+	p := e.Project()
+	release := linktest.Block(t, h.Host, e)
+	first := h.WaitFor(p, editor.Healthy).Link
+	done := linktest.SendBehind(t.Context(), t, h.Host, e, editor.Command{Name: "ping"})
+
+	second := h.register(p)
+	second.say(`{"type":"pong"}`)
+	if got := linktest.Verdict(<-done); got != "lost" {
+		t.Errorf("the first connection's call: %s, want lost", got)
+	}
+	release()
+	seen := h.WaitFor(p, editor.Healthy)
+	if seen.Link == first || seen.Path != "C:/Users/dev/P" {
+		t.Errorf("sighting = %+v, want the second's", seen)
+	}
+	if findings := h.wire.Load().Findings(); len(findings) != 1 || !strings.Contains(findings[0].Message, "connected twice") {
+		t.Errorf("findings = %v", findings)
+	}
+
+	second.CloseNow()
+	h.WaitUntil(p, func(s editor.Sighting) bool { return s.State == editor.Healthy && s.Path == p.Root })
+}
+
+// answer sends a command to a scripted Editor, and returns the result and the verdict.
+func answer(t *testing.T, reply func(c peer, id string)) (string, string) {
+	h := startHub(t)
+	p := h.Options("P").Project
+	c := h.register(p)
+	c.say(`{"type":"register_tools","tools":[]}`)
+	go func() {
+		execute := c.hear()
+		if got := string(execute.Get("timeout")); got != "3600" {
+			t.Errorf("timeout = %s", got)
+		}
+		reply(c, execute.Text("id"))
+	}()
+	result, err := h.Send(p, editor.Command{Name: "x"})
+	return string(result), linktest.Verdict(err)
+}
+
+func TestRepliesInOtherShapes(t *testing.T) {
+	t.Parallel()
+	const envelope = `{"status":"success","result":{"a":{}}}`
+	for format, want := range map[string]string{
+		`{"type":"command_result","id":%q,"result":` + envelope + `,"later":{"b":{}}}`: "ok",
+		`{ "result": ` + envelope + `, "id": %q, "type": "command_result" }`:           "ok",
+		`{"type":"command_result","id":%q,"result":{"status":"succ`:                    "outcome_unknown unknown",
+	} {
+		result, verdict := answer(t, func(c peer, id string) {
+			c.say(`{"type":"command_result","id":"other","result":{"status":"success","result":"wrong"}}`)
+			c.say(`{"type":"news"}`)
+			c.say(`junk`)
+			c.say(format, id)
+		})
+		if verdict != want || want == "ok" && result != `{"a":{}}` {
+			t.Errorf("%s: %s %s, want %s", format, verdict, result, want)
+		}
+	}
+}
+
+func TestOversizedResult(t *testing.T) {
+	t.Parallel()
+	_, verdict := answer(t, func(c peer, id string) {
+		w, _ := c.Writer(t.Context(), websocket.MessageText)
+		fmt.Fprintf(w, `{"type":"command_result","id":%q,"result":{"status":"success","result":"`, id)
+		for piece, n := bytes.Repeat([]byte("x"), 1<<20), 0; n <= editor.MaxResultBytes; n += len(piece) {
+			_, _ = w.Write(piece)
+		}
+		fmt.Fprint(w, `"}}`)
+		w.Close()
+	})
+	if verdict != "too_large executed" {
+		t.Errorf("verdict = %s", verdict)
+	}
+}
+
+func TestStrangersDisturbNoEditor(t *testing.T) {
+	t.Parallel()
+	h := startHub(t)
+	before := h.launch(h.Options("Before"))
+	link := h.WaitFor(before.Project(), editor.Healthy).Link
+
+	for _, first := range []string{
+		`junk`, `{"type":"pong"}`, `{"type":"register","project_name":"P","project_hash":"../x"}`, strings.Repeat(" ", 2*maxRegisterBytes),
+	} {
+		c, _ := h.dial(nil)
+		c.say("%s", first)
+		if _, text, err := c.Read(t.Context()); err == nil {
+			t.Errorf("%.40s was answered with %s", first, text)
+		}
+	}
+	oldest, _ := h.dial(nil)
+	for range 300 {
+		h.dial(nil)
+	}
+	if _, _, err := oldest.Read(context.Background()); err == nil {
+		t.Error("the oldest silent peer was answered")
+	}
+
+	after := h.launch(h.Options("After"))
+	linktest.Expect(t, h.Host, after, editor.Command{Name: "ping"}, "ok")
+	if _, err := link.Send(t.Context(), editor.Command{Name: "ping"}); err != nil || len(h.Seen()) != 2 {
+		t.Errorf("ping: %v, with %d projects seen", err, len(h.Seen()))
+	}
+	w := h.wire.Load()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.strangers) > maxStrangers {
+		t.Errorf("%d strangers are kept", len(w.strangers))
+	}
+}
+
+func TestDamagedResultsNeverGiveInvalidJSON(t *testing.T) {
+	const sound = `{"type":"command_result","id":"7","result":{"status":"success","result":{"a":["}",1]}}}`
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		text := []byte(sound)
+		for range random.IntN(3) {
+			text[random.IntN(len(text))] = sound[random.IntN(len(sound))]
+		}
+		text = text[:len(text)-random.IntN(2)*random.IntN(len(text))]
+
+		l, x := &link{}, &exchange{id: "7", reply: make(chan reply, 1)}
+		l.awaited.Store(x)
+		if l.deliverResult(text, true); len(x.reply) == 1 {
+			if result, err := (<-x.reply).open("x"); err == nil && !rawjson.Valid(result) {
+				t.Fatalf("%s gave %s", text, result)
+			}
+		} else if string(text) == sound {
+			t.Fatal("a sound result was not delivered")
+		}
+	}
+}
+
+func TestLooksLikeOwnServer(t *testing.T) {
+	for path, want := range map[string]bool{
+		"/opt/homebrew/bin/unitymux": false, "/Users/dev/uv/python/unitymux": false, "/Users/dev/MCP for Unity/unitymux": true,
+	} {
+		if got := looksLikeOwnServer([]string{path, "daemon", "run", "--detached", "--on-demand"}); got != want {
+			t.Errorf("%s: %v, want %v", path, got, want)
+		}
+	}
+}
