@@ -97,7 +97,6 @@ func selected(name string, p params) bool {
 		if err != nil {
 			return false
 		}
-		re.MatchTimeout = regexTimeout
 		found, _ := re.MatchString(name)
 		return found
 	}

@@ -100,7 +100,7 @@ func (j job) describe() string {
 // ranNothing reports a job that the Editor calls a success because it found no test.
 func (j job) ranNothing() bool {
 	run := j.run()
-	return j.Status == "succeeded" && run.Lost == "" && run.Passed+run.Failed == 0
+	return j.Status == "succeeded" && j.Result != nil && run.Lost == "" && run.Passed+run.Failed == 0
 }
 
 // run sums up a job that has ended.
@@ -118,7 +118,7 @@ func (j job) run() editor.TestRun {
 		if run.Failed == 0 && strings.HasPrefix(s.ResultState, "Failed") {
 			run.Lost = "the run ended as " + s.ResultState
 		}
-	case j.Status == "succeeded" && j.Progress.Completed <= 1:
+	case j.Status == "succeeded" && j.Progress.Total != nil && j.Progress.Completed <= 1:
 		// Progress counts an empty suite as one test.
 		run.Lost = "a domain reload took its result, and it is not certain that any test ran"
 	case !j.Progress.Capped:

@@ -127,9 +127,14 @@ func planJob(args rawjson.Object) (editor.Plan, error) {
 	seconds, _ := strconv.ParseInt(string(args.Get("wait_timeout")), 10, 32)
 	return editor.Plan{Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
 		j, body, err := q.follow(ctx, ed, time.Now().Add(time.Duration(seconds)*time.Second-1))
-		if err == nil && j.ranNothing() {
+		switch {
+		case err != nil:
+			return editor.Result{}, err
+		case j.ranNothing():
 			return editor.Result{}, noTests(j.run())
+		case j.Status == "succeeded" && j.run().Lost != "":
+			return editor.Result{}, q.lost(j.run().Lost)
 		}
-		return editor.Result{Body: body}, err
+		return editor.Result{Body: body}, nil
 	}}, nil
 }

@@ -23,6 +23,8 @@ type op struct {
 	fields      rawjson.Object // under the Editor's keys
 	pattern     pattern        // of regex_replace, or an anchor
 	span        span           // of replace_range
+	// before is the method in front of which an insert_method goes, which we send as an anchor_insert.
+	before string
 }
 
 func (o op) structured() bool { return slices.Contains(strings.Fields(structuredOps), o.name) }
@@ -71,11 +73,6 @@ func parseOp(where string, sent rawjson.Object, scriptName string, w *warnings) 
 	case o.name == "anchor_insert" && o.fields.Text("anchor") == "" && o.neighbour() != "":
 		o.name = "insert_method"
 	}
-	o.fields.Set("op", rawjson.Quote(o.name))
-	if o.fields.Get("mode") != nil && o.fields.Text("mode") != o.name {
-		o.fields.Set("mode", rawjson.Quote(o.name)) // The Editor reads it before op.
-	}
-
 	switch {
 	case !o.structured():
 		err = o.checkText(w)
@@ -83,6 +80,10 @@ func parseOp(where string, sent rawjson.Object, scriptName string, w *warnings) 
 		err = o.checkAnchor()
 	default:
 		err = o.checkMember(scriptName)
+	}
+	o.fields.Set("op", rawjson.Quote(o.name))
+	if o.fields.Get("mode") != nil {
+		o.fields.Set("mode", rawjson.Quote(o.name)) // The Editor reads it before op.
 	}
 	return o, err
 }
@@ -179,25 +180,46 @@ func (o *op) checkMember(scriptName string) error {
 	if o.fields.Text("replacement") == "" && o.newText() != "" {
 		o.fields.Set("replacement", o.fields.Get("text")) // These ops do not read text.
 	}
-	if o.name != "insert_method" {
+	if o.name == "insert_method" {
+		return o.checkPlace()
+	}
+	return nil
+}
+
+// checkPlace checks where a method is to go. The Editor puts it at the end of the class unless
+// position is start or after.
+func (o *op) checkPlace() error {
+	position, neighbour := o.fields.Text("position"), o.neighbour()
+	after, before := o.fields.Text("afterMethodName") != "", o.fields.Text("beforeMethodName") != ""
+	side := "after"
+	if before || position == "before" && !after {
+		side = "before"
+	}
+	switch {
+	case neighbour == "" && position == side:
+		return missing(o.where+"."+side+"MethodName", "the method "+side+" which to insert")
+	case neighbour == "":
+		return nil
+	case after && before || position != "" && position != side:
+		return invalid("%s gives two places. It takes position start or end, or afterMethodName, or beforeMethodName.", o.where)
+	case side == "after":
+		o.fields.Take("anchor_method")
+		o.fields.Set("afterMethodName", rawjson.Quote(neighbour))
+		o.fields.Set("position", rawjson.Quote(side))
 		return nil
 	}
 
-	// The Editor puts a method at the end of the class unless position is start or after.
-	switch position, neighbour := o.fields.Text("position"), o.neighbour(); {
-	case position == "before" || o.fields.Text("beforeMethodName") != "":
-		return invalid("%s asks for a method before another, which the Editor cannot do. Give position start or end, "+
-			"position after with afterMethodName, or use anchor_insert with an anchor.", o.where)
-	case neighbour == "" && position == "after":
-		return missing(o.where+".afterMethodName", "the method after which to insert")
-	case neighbour != "" && position != "" && position != "after":
-		return invalid("%s has position %s and also a method to insert after. Give one of the two.", o.where, position)
-	case neighbour != "":
-		o.fields.Take("anchor_method")
-		o.fields.Set("afterMethodName", rawjson.Quote(neighbour))
-		o.fields.Set("position", rawjson.Quote("after"))
+	// The anchor is the method's declaration, from the comments and attributes above it.
+	anchor := `^(?:[\t ]*(?:\[|//).*\n)*[\t ]*(?:\[.*\][\t ]*)?\w[^=;{}"\r\n]*[\t ]` + regexp2.Escape(neighbour) +
+		`\s*(?:<[^>]+>)?\s*\([^;{}]*\)\s*(?:\{|=>|where\b|//)`
+	text := strings.TrimRight(o.newText(), " \t\r\n") + "\n\n"
+	if o.newText() == "" {
+		return missing(o.where+".replacement", "the method as plain text")
 	}
-	return nil
+	o.name, o.before, o.fields = "anchor_insert", neighbour, rawjson.Object{
+		{Key: "anchor", Value: rawjson.Quote(anchor)}, {Key: "position", Value: rawjson.Quote(side)}, {Key: "text", Value: rawjson.Quote(text)},
+	}
+	return o.checkAnchor()
 }
 
 // spanIn turns a text op into a span. A pattern changes one match: the first, or else the last.

@@ -115,12 +115,17 @@ func (c *opCall) tryAnchors(text string) error {
 		if !o.anchored() {
 			continue
 		}
-		found := i > 0 && c.options.Text("applyMode") == "sequential" // An earlier op may supply it.
-		if err := o.pattern.each(text, func(match) { found = true }); err != nil {
+		found := 0
+		if err := o.pattern.each(text, func(match) { found++ }); err != nil {
 			return err
 		}
 		switch {
-		case found:
+		case found == 0 && i > 0 && c.options.Text("applyMode") == "sequential":
+			// An earlier op may supply it.
+		case found != 1 && o.before != "":
+			return invalid("%s.beforeMethodName must name one method, and the script has %d called %q. "+
+				"Give afterMethodName, or use anchor_insert.", o.where, found, o.before)
+		case found > 0:
 		case strings.Contains(text, "\r\n"):
 			return noMatch(o.pattern.param, ` The script's lines end in CRLF, so an anchor needs \r?$ and \r?\n.`)
 		default:

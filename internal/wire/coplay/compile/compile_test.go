@@ -1,0 +1,261 @@
+package compile
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/sim"
+	"unitymux/internal/sim/coplay/commands/commandstest"
+)
+
+var (
+	semicolon = []editor.CompileError{{File: "Assets/My (old) Game/敵.cs", Line: 3, Column: 14, Message: "CS1002: ; expected"}}
+	twoPass   = []sim.Test{{Name: "Game.Jumps"}, {Name: "Game.Lands"}}
+	oneFails  = []sim.Test{{Name: "Game.Jumps"}, {Name: "Game.Lands", Failure: "Expected 1"}}
+)
+
+// inEditor runs a subtest on a fake clock.
+func inEditor(t *testing.T, name string, test func(*testing.T, *commandstest.Caller)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) { test(t, commandstest.New(t)) })
+	})
+}
+
+func send(t *testing.T, ed *commandstest.Caller, name, params string) json.RawMessage {
+	t.Helper()
+	body, err := ed.Send(t.Context(), editor.Command{Name: name, Params: json.RawMessage(params)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body
+}
+
+func play(t *testing.T, ed *commandstest.Caller) {
+	send(t, ed, "manage_editor", `{"action":"play"}`)
+	time.Sleep(time.Second)
+}
+
+func refreshed(t *testing.T, ed *commandstest.Caller, args string) (c compilation) {
+	t.Helper()
+	body, err := ed.Run(Plan, "refresh_unity", args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(rawjson.Find(body, "data", "compilation"), &c); err != nil {
+		t.Fatalf("%s: %v", body, err)
+	}
+	return c
+}
+
+func TestRefreshWaitsForItsCompile(t *testing.T) {
+	for _, args := range []string{`{}`, `{"compile":"request"}`} {
+		for _, delay := range []time.Duration{0, 1500 * time.Millisecond} {
+			for _, takes := range []time.Duration{0, 40 * time.Second} {
+				inEditor(t, fmt.Sprint(args, delay, takes), func(t *testing.T, ed *commandstest.Caller) {
+					ed.Project.Edit(sim.Code{Errors: semicolon, CompileDelay: delay, CompileTime: takes})
+					if diff := cmp.Diff(compilation{Ran: true, Errors: semicolon}, refreshed(t, ed, args)); diff != "" {
+						t.Errorf("after breaking the code (-want +got):\n%s", diff)
+					}
+					ed.Project.Edit(sim.Code{CompileDelay: delay, CompileTime: takes})
+					if got := refreshed(t, ed, args); !got.Ran || !got.Passed || ed.Reloads() != 1 || ed.Writes() != 2 {
+						t.Errorf("after mending it: %+v, with %d reloads and %d writes", got, ed.Reloads(), ed.Writes())
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestRefresh(t *testing.T) {
+	inEditor(t, "nothing changed", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{Errors: semicolon, CompileTime: time.Minute})
+		refreshed(t, ed, `{}`)
+		began := time.Now()
+		got := refreshed(t, ed, `{}`)
+		if diff := cmp.Diff(compilation{Errors: semicolon}, got); diff != "" || time.Since(began) > 3*time.Second {
+			t.Errorf("took %v (-want +got):\n%s", time.Since(began), diff)
+		}
+	})
+	inEditor(t, "an older compile is under way", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{CompileTime: 10 * time.Second})
+		send(t, ed, "refresh_unity", `{}`)
+		time.Sleep(time.Second)
+		ed.Project.Edit(sim.Code{Errors: semicolon, CompileDelay: time.Second})
+		if got := refreshed(t, ed, `{}`); got.Passed {
+			t.Errorf("took the older compile for its own: %+v", got)
+		}
+	})
+	inEditor(t, "in Play mode", func(t *testing.T, ed *commandstest.Caller) {
+		play(t, ed)
+		refreshed(t, ed, `{}`)
+	})
+	inEditor(t, "lost without a trace", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Intercept = func(cmd editor.Command, deliver func() (json.RawMessage, error)) (json.RawMessage, error) {
+			if cmd.Write {
+				return nil, commandstest.ErrLost
+			}
+			return deliver()
+		}
+		if _, err := ed.Run(Plan, "refresh_unity", `{}`); err == nil || err.Outcome != editor.Unknown || ed.Writes() != 1 {
+			t.Errorf("got %v after %d writes", err, ed.Writes())
+		}
+	})
+	inEditor(t, "without waiting", func(t *testing.T, ed *commandstest.Caller) {
+		if _, err := ed.Run(Plan, "refresh_unity", `{"wait_for_ready":false}`); err != nil || len(ed.Sent) != 1 {
+			t.Errorf("got %v after %d commands", err, len(ed.Sent))
+		}
+	})
+}
+
+func TestRunTests(t *testing.T) {
+	for name, c := range map[string]struct {
+		code sim.Code
+		args string
+		want editor.Code
+		says string
+	}{
+		"pass":               {sim.Code{Tests: twoPass, CompileDelay: time.Second, TestTime: time.Hour}, `{}`, "", `"passed":2`},
+		"filter":             {sim.Code{Tests: oneFails}, `{"test_names":["Game.Jumps"]}`, "", `"passed":1`},
+		"reload in mid-run":  {sim.Code{Tests: twoPass, ReloadInTests: true}, `{}`, "", `"passed":2`},
+		"fail":               {sim.Code{Tests: oneFails}, `{}`, "tests_failed", "Game.Lands: Expected 1"},
+		"no match":           {sim.Code{Tests: twoPass}, `{"group_names":["Swims"]}`, "no_tests", "group_names"},
+		"forgotten":          {sim.Code{Tests: twoPass, ForgetTests: true}, `{}`, codeLost, "neither passed nor failed"},
+		"does not compile":   {sim.Code{Tests: twoPass, Errors: semicolon}, `{}`, "compile_failed", "(3,14): CS1002"},
+		"bad pattern":        {sim.Code{}, `{"group_names":["*Jump"]}`, editor.CodeInvalidParams, "group_names"},
+		"bad start-up limit": {sim.Code{}, `{"init_timeout":0}`, editor.CodeInvalidParams, "init_timeout"},
+	} {
+		inEditor(t, name, func(t *testing.T, ed *commandstest.Caller) {
+			ed.Project.Edit(c.code)
+			body, err := ed.Run(Plan, "run_tests", c.args)
+			code, text := editor.Code(""), string(body)
+			if err != nil {
+				code, text = err.Code, err.Message
+			}
+			if code != c.want || !strings.Contains(text, c.says) {
+				t.Errorf("got [%s] %s, want [%s] with %s", code, text, c.want, c.says)
+			}
+		})
+	}
+
+	inEditor(t, "a script saved behind the Editor's back", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{Tests: twoPass})
+		refreshed(t, ed, `{}`)
+		ed.WriteFile("Assets/Enemy.cs", "#error unfinished\n")
+		if _, err := ed.Run(Plan, "run_tests", `{}`); err == nil || !strings.Contains(err.Message, "Assets/Enemy.cs(1,8)") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestJobsOfOthers(t *testing.T) {
+	start := func(t *testing.T, ed *commandstest.Caller, params string) string {
+		ed.Project.Edit(sim.Code{Tests: twoPass, TestTime: time.Minute})
+		refreshed(t, ed, `{}`)
+		ed.Sent = nil
+		return string(rawjson.Find(send(t, ed, "run_tests", params), "data", "job_id"))
+	}
+	inEditor(t, "wait", func(t *testing.T, ed *commandstest.Caller) {
+		id := start(t, ed, `{}`)
+		for _, tool := range []string{"run_tests", "refresh_unity"} {
+			if _, err := ed.Run(Plan, tool, `{}`); err == nil || err.Code != "tests_running" || ed.Writes() != 0 {
+				t.Errorf("%s gave %v after %d writes", tool, err, ed.Writes())
+			}
+		}
+		for _, step := range [][2]string{{"0", `"running"`}, {"10", `"running"`}, {"60", `"succeeded"`}} {
+			body, err := ed.Run(Plan, "get_test_job", `{"job_id":`+id+`,"wait_timeout":`+step[0]+`}`)
+			if err != nil || string(rawjson.Find(body, "data", "status")) != step[1] {
+				t.Errorf("waiting %s s gave %s and %v", step[0], body, err)
+			}
+		}
+	})
+	inEditor(t, "no match", func(t *testing.T, ed *commandstest.Caller) {
+		args := `{"wait_timeout":90,"job_id":` + start(t, ed, `{"testNames":["Nope"]}`) + `}`
+		if _, err := ed.Run(Plan, "get_test_job", args); err == nil || err.Code != "no_tests" {
+			t.Errorf("got %v", err)
+		}
+		ed.Reload()
+		if _, err := ed.Run(Plan, "get_test_job", args); err == nil || err.Code != codeLost {
+			t.Errorf("after a reload took the result: %v", err)
+		}
+	})
+	inEditor(t, "clear", func(t *testing.T, ed *commandstest.Caller) {
+		start(t, ed, `{}`)
+		body, err := ed.Run(Plan, "run_tests", `{"clear_stuck":true}`)
+		if err != nil || string(rawjson.Find(body, "data", "cleared")) != "true" || !ed.Sent[1].Urgent {
+			t.Errorf("got %s and %v from %+v", body, err, ed.Sent)
+		}
+	})
+}
+
+func TestVerify(t *testing.T) {
+	failure := []editor.TestFailure{{Name: "Game.Lands", Message: "Expected 1"}}
+	all := editor.VerifyOptions{Tests: true}
+	for name, c := range map[string]struct {
+		code sim.Code
+		opts editor.VerifyOptions
+		want editor.Verdict
+	}{
+		"compile only":    {sim.Code{Tests: oneFails}, editor.VerifyOptions{}, editor.Verdict{Compiled: true}},
+		"late error":      {sim.Code{Errors: semicolon, CompileDelay: 4 * time.Second}, all, editor.Verdict{Errors: semicolon}},
+		"pass":            {sim.Code{Tests: twoPass}, all, editor.Verdict{Compiled: true, Tests: &editor.TestRun{Passed: 2}}},
+		"fail and reload": {sim.Code{Tests: oneFails, ReloadInTests: true}, all, editor.Verdict{Compiled: true, Tests: &editor.TestRun{Passed: 1, Failed: 1, Failures: failure}}},
+		"filter":          {sim.Code{Tests: oneFails}, editor.VerifyOptions{Tests: true, Filter: `\.J`}, editor.Verdict{Compiled: true, Tests: &editor.TestRun{Passed: 1}}},
+		"no match":        {sim.Code{Tests: twoPass}, editor.VerifyOptions{Tests: true, Filter: "Swims"}, editor.Verdict{Compiled: true, Tests: &editor.TestRun{}}},
+	} {
+		inEditor(t, name, func(t *testing.T, ed *commandstest.Caller) {
+			ed.Project.Edit(c.code)
+			got, err := Verify(t.Context(), ed, nil, c.opts)
+			if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
+				t.Errorf("%v (-want +got):\n%s", err, diff)
+			}
+		})
+	}
+
+	wantLost := func(t *testing.T, ed *commandstest.Caller) {
+		if got, err := Verify(t.Context(), ed, nil, all); err != nil || got.Tests.Lost == "" || ed.Writes() != 2 {
+			t.Errorf("got %+v and %v after %d writes", got.Tests, err, ed.Writes())
+		}
+	}
+	inEditor(t, "forgotten", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{Tests: twoPass, ForgetTests: true})
+		wantLost(t, ed)
+	})
+	inEditor(t, "orphaned by a reload", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{Tests: twoPass, TestTime: 100 * time.Hour})
+		time.AfterFunc(time.Minute, ed.Reload)
+		wantLost(t, ed)
+	})
+	inEditor(t, "in Play mode", func(t *testing.T, ed *commandstest.Caller) {
+		play(t, ed)
+		_, err := Verify(t.Context(), ed, nil, all)
+		if e := editor.AsError(err); e == nil || e.Code != "play_mode" || e.Outcome != editor.NotExecuted || ed.Writes() != 0 {
+			t.Errorf("got %v after %d writes", err, ed.Writes())
+		}
+	})
+}
+
+func TestState(t *testing.T) {
+	inEditor(t, "advice", func(t *testing.T, ed *commandstest.Caller) {
+		check := func(reasons string) {
+			t.Helper()
+			time.Sleep(5 * time.Second)
+			body, err := State(t.Context(), ed, editor.Call{Instance: editor.Instance{ID: "Game@1"}})
+			if err != nil || string(rawjson.Find(body, "data", "advice", "blocking_reasons")) != reasons ||
+				string(rawjson.Find(body, "data", "unity", "instance_id")) != `"Game@1"` {
+				t.Errorf("got %s and %v, want the reasons %s", body, err, reasons)
+			}
+		}
+		check(`[]`)
+		ed.Project.Edit(sim.Code{CompileTime: time.Minute})
+		send(t, ed, "refresh_unity", `{}`)
+		check(`["compiling","stale_status"]`)
+	})
+}
