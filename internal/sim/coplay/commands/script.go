@@ -43,6 +43,9 @@ func (e *Editor) manageScript(p params) reply {
 	s := script{name: name, asset: folder + "/" + name + ".cs"}
 	s.file = e.project.Root + "/" + s.asset
 
+	if action == "read" || action == "edit" {
+		e.console = append(e.console, logEntry{Type: "Warning", Message: "manage_script." + action + " is deprecated."})
+	}
 	var err error
 	s.text, err = readScript(s.file)
 	switch {

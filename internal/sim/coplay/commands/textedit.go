@@ -113,21 +113,28 @@ func asMethodReplacement(s script, c change) (params, bool) {
 		return params{}, false
 	}
 	edited := s.text[:c.start] + c.text + s.text[c.end:]
-	method, ok := findMethod(edited, s.name, header[1])
-	if !ok {
-		method = old
-		growth := len(edited) - len(s.text)
-		if c.start <= old.start {
-			method.start, method.end = method.start+growth, method.end+growth
-		}
-		if c.start >= old.start {
-			method.end += growth
-		}
-		length := max(0, method.end-method.start)
-		method.start = min(max(method.start, 0), len(edited))
-		method.end = min(method.start+length, len(edited))
+	replacement := guessMethod(s.text, edited, old, c)
+	if method, ok := findMethod(edited, s.name, header[1]); ok {
+		replacement = edited[method.start:method.end]
 	}
-	return textParams("mode", "replace_method", "className", s.name, "methodName", header[1], "replacement", edited[method.start:method.end]), true
+	return textParams("mode", "replace_method", "className", s.name, "methodName", header[1], "replacement", replacement), true
+}
+
+// guessMethod is what the package takes for a method that an edit has renamed or removed:
+// whatever stands in its old place, shifted by the change in length.
+func guessMethod(text, edited string, method, c change) string {
+	units := func(text string) []uint16 { return utf16.Encode([]rune(text)) }
+	after := units(edited)
+	growth := len(after) - len(units(text))
+	start, length := len(units(text[:method.start])), len(units(text[method.start:method.end]))
+	if c.start <= method.start {
+		start += growth
+	}
+	if c.start >= method.start {
+		length += growth
+	}
+	start = min(max(start, 0), len(after))
+	return string(utf16.Decode(after[start:min(start+max(length, 0), len(after))]))
 }
 
 func textParams(pairs ...string) (p params) {

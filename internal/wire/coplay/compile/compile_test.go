@@ -233,6 +233,21 @@ func TestVerify(t *testing.T) {
 		time.AfterFunc(time.Minute, ed.Reload)
 		wantLost(t, ed)
 	})
+	inEditor(t, "errors hidden by the console's filters", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{Errors: semicolon})
+		ed.Intercept = func(cmd editor.Command, deliver func() (json.RawMessage, error)) (json.RawMessage, error) {
+			switch cmd.Name {
+			case "read_console":
+				return json.RawMessage(`{"success":true,"data":[]}`), nil
+			case "execute_code":
+				return json.RawMessage(`{"success":true,"data":{"result":true}}`), nil
+			}
+			return deliver()
+		}
+		if got, err := Verify(t.Context(), ed, nil, all); err != nil || got.Compiled {
+			t.Errorf("got %+v and %v", got, err)
+		}
+	})
 	inEditor(t, "in Play mode", func(t *testing.T, ed *commandstest.Caller) {
 		play(t, ed)
 		_, err := Verify(t.Context(), ed, nil, all)

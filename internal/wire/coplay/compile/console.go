@@ -45,6 +45,22 @@ func readErrors(ctx context.Context, ed editor.Caller) ([]editor.CompileError, e
 	return errs, nil
 }
 
+// unlistedErrors is for a compile that no reload followed, though the console shows no error. The
+// package sees only what the console window's filters let through, so it asks Unity's own flag.
+func unlistedErrors(ctx context.Context, ed editor.Caller) ([]editor.CompileError, error) {
+	const params = `{"action":"execute","code":"return EditorUtility.scriptCompilationFailed;"}`
+	data, _, err := query[json.RawMessage](ctx, ed, "execute_code", json.RawMessage(params))
+	if ctx.Err() != nil {
+		return nil, err
+	}
+	// The user may have switched that tool off, which leaves the console's word.
+	if string(rawjson.Find(data, "result")) != "true" {
+		return nil, nil
+	}
+	return []editor.CompileError{{Message: "The scripts do not compile, but the console lists no compiler error. " +
+		"In Unity's Console window, clear the search field and turn errors on."}}, nil
+}
+
 func describeErrors(errs []editor.CompileError) string {
 	return firstFew(errs, func(e editor.CompileError) string {
 		if e.File == "" {

@@ -98,7 +98,11 @@ func (w *watch) wait(ctx context.Context, ed editor.Caller) ([]editor.CompileErr
 			idleSince = time.Time{}
 			ed.Progress("compiling")
 		case w.reloaded, w.compiled && idle >= reloadGrace, !w.compiled && idle >= w.grace:
-			return readErrors(ctx, ed)
+			errs, err := readErrors(ctx, ed)
+			if err == nil && errs == nil && s.Compilation.FinishedAt > s.Compilation.ReloadedAt {
+				return unlistedErrors(ctx, ed)
+			}
+			return errs, err
 		case w.compiled && justIdle:
 			// No reload follows a compile that failed.
 			if errs, err := readErrors(ctx, ed); err != nil || len(errs) > 0 {

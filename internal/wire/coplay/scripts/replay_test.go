@@ -1,0 +1,141 @@
+package scripts_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay"
+)
+
+// A recording is one call of the package's own server. As an [editor.Caller] it gives the
+// recorded reply to each recorded command, and a bare success to any other.
+type recording struct {
+	Tool      string
+	Arguments json.RawMessage
+	Wire      []wireCommand
+	Replies   []json.RawMessage
+	States    []json.RawMessage `json:"editor_states"`
+	Error     *struct{ Stage, Reason string }
+	Defect    string `json:"upstream_defect"`
+
+	next         int
+	sent, writes []wireCommand
+	reloads      int
+}
+
+type wireCommand struct {
+	Command string
+	Params  map[string]any
+}
+
+func (c wireCommand) sameKind(other wireCommand) bool {
+	return c.Command == other.Command && c.Params["action"] == other.Params["action"]
+}
+
+func (r *recording) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, error) {
+	c := wireCommand{Command: cmd.Name}
+	if err := json.Unmarshal(cmd.Params, &c.Params); err != nil {
+		return nil, err
+	}
+	if r.sent = append(r.sent, c); cmd.Write {
+		r.writes = append(r.writes, c)
+	}
+	if cmd.Name == "get_editor_state" && r.States != nil {
+		state := r.States[0]
+		r.States = r.States[min(1, len(r.States)-1):]
+		return fmt.Appendf(nil, `{"success":true,"data":%s}`, state), nil
+	}
+	// A read that comes before a recorded write is not the one that was recorded after it.
+	at := r.next
+	for cmd.Write && at < len(r.Wire) && !c.sameKind(r.Wire[at]) {
+		at++
+	}
+	if at >= len(r.Replies) || !c.sameKind(r.Wire[at]) {
+		return json.RawMessage(`{"success":true,"data":{}}`), nil
+	}
+	r.next = at + 1
+	// Two of the recorded replies stand for failures of the transport.
+	switch failure, _ := rawjson.Unquote(rawjson.Find(r.Replies[at], "error")); {
+	case failure == "reloading":
+		return r.Send(ctx, cmd)
+	case strings.HasPrefix(failure, "Connection closed"):
+		r.reloads++
+		return nil, editor.Uncertain("The reply was lost.")
+	}
+	return r.Replies[at], nil
+}
+
+func (r *recording) Sleep(_ context.Context, d time.Duration) error { time.Sleep(d); return nil }
+func (r *recording) Progress(string)                                {}
+func (r *recording) Reloads() int                                   { return r.reloads }
+
+func (r *recording) replay(t *testing.T) {
+	plan, err := coplay.Toolset().Plan(editor.Call{Kind: editor.KindTool, Name: r.Tool, Args: r.Arguments})
+	if err == nil {
+		_, err = plan.Run(t.Context(), r)
+	}
+	if r.Error != nil {
+		const lenientAbout = "snake-case coordinate names"
+		if r.Error.Stage == "tool" && r.Error.Reason != lenientAbout && (err == nil || r.writes != nil) {
+			t.Errorf("%s gave %v and wrote %v, though %s", r.Arguments, err, r.writes, r.Error.Reason)
+		}
+		return
+	}
+	if n := len(r.Replies); err != nil && (n == 0 || string(rawjson.Find(r.Replies[n-1], "success")) != "false") {
+		t.Errorf("%s: %v", r.Arguments, err)
+	}
+
+	for _, want := range r.Wire {
+		maps.DeleteFunc(want.Params, func(_ string, value any) bool { return value == nil })
+		if names, _ := want.Params["testNames"].([]any); len(names) == 1 && json.Unmarshal([]byte(names[0].(string)), &names) == nil {
+			want.Params["testNames"] = names // The Editor unpacks it so.
+		}
+		if !slices.ContainsFunc(r.sent, func(got wireCommand) bool { return cmp.Equal(want, got) }) {
+			t.Errorf("%s sent\n%v, without\n%v", r.Arguments, r.sent, want)
+		}
+	}
+	for _, got := range r.writes {
+		if !slices.ContainsFunc(r.Wire, got.sameKind) && (r.Tool != "run_tests" || got.Command != "refresh_unity") {
+			t.Errorf("%s also wrote %v", r.Arguments, got)
+		}
+	}
+}
+
+func TestRecordedCalls(t *testing.T) {
+	t.Parallel()
+	lines, err := os.ReadFile("../../../../../shared/wire/coplay-commands/calls.jsonl")
+	if err != nil {
+		t.Skipf("the recordings are not here: %v", err)
+	}
+	tools := strings.Fields("create_script delete_script validate_script get_sha manage_script apply_text_edits " +
+		"script_apply_edits find_in_file refresh_unity run_tests get_test_job")
+	for i, line := range slices.Collect(bytes.Lines(lines)) {
+		var r recording
+		if err := json.Unmarshal(line, &r); err != nil {
+			t.Fatal(err)
+		}
+		if r.Defect != "" || !slices.Contains(tools, r.Tool) {
+			continue
+		}
+		t.Run(fmt.Sprint(i+1, "_", r.Tool), func(t *testing.T) {
+			if r.Tool == "refresh_unity" || r.Tool == "run_tests" {
+				synctest.Test(t, r.replay) // They wait for a compile. Patterns need the real clock.
+			} else {
+				r.replay(t)
+			}
+		})
+	}
+}
