@@ -39,6 +39,9 @@ func failure(name string, envelope rawjson.Object) error {
 	case fromTransport && (message == "Invalid JSON format" || message == "Empty command received"):
 		return editor.Refused(editor.CodeInvalidParams, "The Editor could not read the command %s: %s.", name, message)
 
+	case fromTransport:
+		return editor.Uncertain("MCP for Unity's transport failed during %s (%s). Check whether it ran before you repeat it.", name, message)
+
 	case trace == "" && (message == "Tool '"+name+disabled || message == "Resource '"+name+disabled):
 		return editor.Refused(editor.CodeToolNotFound, "%s Turn it on under Window > MCP for Unity > Toggle MCP Window.", message)
 

@@ -33,10 +33,10 @@ func TestOpen(t *testing.T) {
 		failure("Invalid JSON format", thrown):                         "tool_failed executed",
 		failure("Tool 'x' is disabled in the Unity Editor.", thrown):   "tool_failed executed",
 		failure("Unknown or unsupported command type: inner", thrown):  "tool_failed executed",
-		failure("Invalid response payload", "}"):                       "tool_failed executed",
 
-		`{"result":1}`: "outcome_unknown unknown",
-		`[`:            "outcome_unknown unknown",
+		failure("Invalid response payload", "}"): "outcome_unknown unknown",
+		`{"result":1}`:                           "outcome_unknown unknown",
+		`[`:                                      "outcome_unknown unknown",
 	} {
 		parsed, _ := rawjson.ParseObject([]byte(reply))
 		if _, err := envelope.Open("x", parsed); linktest.Verdict(err) != want {

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math/rand/v2"
+	"strconv"
 
 	"unitymux/internal/rawjson"
 )
@@ -17,9 +19,13 @@ var errBadFrame = errors.New("a frame is empty or too large")
 
 // commandFrame returns a whole frame, for one write: after 30 idle seconds, the Editor
 // hangs up on a header that arrives in pieces.
+//
+// The Editor ignores the id. It is there because versions after 10.1 take a frame that equals one
+// still running for a resend, and answer it without running it.
 func commandFrame(name string, params json.RawMessage) []byte {
-	frame := make([]byte, headerBytes, headerBytes+32+len(name)+len(params))
-	frame = rawjson.AppendQuote(append(frame, `{"type":`...), name)
+	frame := make([]byte, headerBytes, headerBytes+64+len(name)+len(params))
+	frame = strconv.AppendUint(append(frame, `{"id":"`...), rand.Uint64(), 36)
+	frame = rawjson.AppendQuote(append(frame, `","type":`...), name)
 	frame = append(append(append(frame, `,"params":`...), params...), '}')
 	binary.BigEndian.PutUint64(frame, uint64(len(frame)-headerBytes))
 	return frame

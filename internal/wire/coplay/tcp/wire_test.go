@@ -339,6 +339,12 @@ func TestSilentListenerIsGivenUpOn(t *testing.T) {
 	})
 }
 
+func TestRepeatedCommandIsNotTheSameFrame(t *testing.T) {
+	if first := commandFrame("x", []byte("{}")); bytes.Equal(first, commandFrame("x", []byte("{}"))) {
+		t.Errorf("both are %q, which a later Editor takes for a resend", first)
+	}
+}
+
 func TestReadFrameOnRandomStreams(t *testing.T) {
 	const limit = 6000
 	random := rand.New(rand.NewPCG(1, 2))
