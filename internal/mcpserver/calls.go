@@ -106,11 +106,10 @@ func (r *request) compare(args arguments) (service.Reply, error) {
 }
 
 func (r *request) verify(args arguments) (service.Reply, error) {
-	filter := args.Text("filter")
 	call := service.Call{
 		Kind: service.KindVerify, Instances: args.texts("instances"), Key: args.Text(service.KeyArg),
 		Scope: service.Scope{Selector: args.Text(service.InstanceArg)},
-		Args:  rawjson.Marshal(editor.VerifyOptions{Tests: args.flag("tests") || filter != "" && args.Get("tests") == nil, Filter: filter}),
+		Args:  rawjson.Marshal(editor.VerifyOptions{Tests: args.flag("tests"), Filter: args.Text("filter")}),
 	}
 	if call.Scope.Selector != "" && call.Instances != nil {
 		return service.Reply{}, invalid("unity_verify takes instances or %s, not both", service.InstanceArg)

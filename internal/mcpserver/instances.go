@@ -9,6 +9,10 @@ import (
 	"unitymux/internal/service"
 )
 
+// leaseTurn is how long a request for a lease holds up the client's later calls: long enough to take
+// its place in the queue. The holder of the lease may be about to release it on the same connection.
+const leaseTurn = 200 * time.Millisecond
+
 // An instance is an open project, as a model sees it.
 type instance struct {
 	ID           string       `json:"id"`
@@ -127,19 +131,17 @@ func (r *request) lease(args arguments) (service.Reply, error) {
 	want := service.LeaseRequest{
 		Scope:   r.conv.Scope(args.Text(service.InstanceArg)),
 		Release: strings.TrimSpace(args.Text("action")) == "release",
-		For:     min(args.seconds("seconds", 0), service.MaxLease),
+		For:     args.seconds("seconds", 0),
+		Hold:    min(r.opts.Patience.Hold, r.timeLeft()),
 	}
-	// A lease that is free is taken in turn. Waiting for one must not hold up the connection,
-	// on which its holder may be about to release it.
-	lease, err := r.svc.Lease(r.ctx, want)
-	r.arrival.release()
-	if failure := editor.AsError(err); failure != nil && (failure.Code == editor.CodeLeased || failure.Code == editor.CodeTimeout) {
+	waiting := time.AfterFunc(leaseTurn, func() {
+		r.arrival.release()
 		if r.progress != nil {
 			r.progress(service.Progress{Text: "waiting for the lease"})
 		}
-		want.Hold = min(r.opts.Patience.Hold, r.timeLeft())
-		lease, err = r.svc.Lease(r.ctx, want)
-	}
+	})
+	defer waiting.Stop()
+	lease, err := r.svc.Lease(r.ctx, want)
 	if err != nil {
 		return service.Reply{}, err
 	}

@@ -7,9 +7,6 @@ import (
 	"unitymux/internal/service"
 )
 
-// cancelWait is how long, by default, a cancel waits to see the call stop.
-const cancelWait = 2 * time.Second
-
 func (r *request) job(args arguments) (service.Reply, error) {
 	r.arrival.release()
 	query := service.JobQuery{ID: args.Text("job"), Cancel: args.flag("cancel"), Wait: r.opts.Patience.Run, MaxChars: r.opts.MaxResult}
@@ -23,7 +20,7 @@ func (r *request) job(args arguments) (service.Reply, error) {
 		return r.listJobs(args.Text(service.InstanceArg))
 	}
 	if query.Cancel {
-		query.Wait = cancelWait
+		query.Wait = 0
 	}
 
 	isVerdict := query.Offset == nil && r.isVerification(query.ID)

@@ -10,12 +10,8 @@ import (
 	"unitymux/internal/service"
 )
 
-const (
-	// progressDelay merges a burst of changes, and keeps a quick call free of notifications.
-	progressDelay = 50 * time.Millisecond
-	// heartbeat repeats the last word, since clients take silence for a hang.
-	heartbeat = 5 * time.Second
-)
+// heartbeat is how often the last word is repeated, since clients take silence for a hang.
+const heartbeat = 5 * time.Second
 
 // A reporter turns the core's progress, which must not block, into notifications for one request.
 type reporter struct {
@@ -26,7 +22,6 @@ type reporter struct {
 	mu    sync.Mutex // guards the rest
 	timer *time.Timer
 	text  string
-	due   bool
 }
 
 func startReporter(ctx context.Context, session *mcp.ServerSession, token any) *reporter {
@@ -53,16 +48,12 @@ func (p *reporter) update(progress service.Progress) {
 	if progress.Instance != "" {
 		p.text = progress.Instance + ": " + p.text
 	}
-	if !p.due {
-		p.due = true
-		p.timer.Reset(progressDelay)
-	}
+	p.timer.Reset(0)
 }
 
 func (p *reporter) take() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.due = false
 	p.timer.Reset(heartbeat)
 	return p.text
 }

@@ -74,6 +74,8 @@ func (s *server) serve(ctx context.Context, req mcp.Request, answer func(*reques
 	switch {
 	case err != nil:
 		return nil, err
+	case len(result) > maxPayload: // the core keeps the Editors' results below this
+		return nil, errors.New(r.errorText(editor.Failed(editor.CodeTooLarge, "the answer takes %d bytes, and an MCP message holds 8 MiB; use the unitymux command for it", len(result))))
 	case a.splices:
 		a.result = result
 		return &mcp.ResultBase{}, nil

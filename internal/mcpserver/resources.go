@@ -69,9 +69,8 @@ func (r *request) readResource(uri string) (members, error) {
 	if err != nil {
 		return nil, r.resourceError(uri, editor.AsError(err))
 	}
-	text := r.textOf(reply)
-	contents := []resourceContents{{URI: uri, MIMEType: jsonType, Text: string(text)}}
-	for _, image := range fittingImages(reply.Images, maxPayload-quotedSize(text)) {
+	contents := []resourceContents{{URI: uri, MIMEType: jsonType, Text: string(r.textOf(reply))}}
+	for _, image := range reply.Images {
 		contents = append(contents, resourceContents{URI: uri, MIMEType: "image/png", Blob: image})
 	}
 	return r.uncached(member("contents", contents)), nil

@@ -37,12 +37,8 @@ func (r *request) toolResult(reply service.Reply, err error) members {
 		text := r.textOf(reply)
 		out = append(make(content, 0, len(text)+bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`))+256), `"content":[`...)
 		out.text(text)
-		images := fittingImages(reply.Images, maxPayload-len(out))
-		for _, image := range images {
+		for _, image := range reply.Images {
 			out.image(image)
-		}
-		if left := len(reply.Images) - len(images); left > 0 {
-			out.text(fmt.Appendf(nil, "Pictures left out, because a message holds 8 MiB at most: %d. Ask for a smaller one, or run `unitymux jobs %s` for the whole result.", left, reply.Job))
 		}
 	}
 	if reply.Joined != "" {
@@ -66,18 +62,6 @@ func (c *content) image(base64 string) {
 	*c = append(rawjson.AppendQuote(append(*c, `{"type":"image","mimeType":"image/png","data":`...), base64), "},"...)
 }
 
-// fittingImages returns the images that fit in room bytes.
-func fittingImages(images []string, room int) []string {
-	var fitting []string
-	for _, image := range images {
-		if size := len(image) + maxNoteBytes; size <= room {
-			fitting = append(fitting, image)
-			room -= size
-		}
-	}
-	return fitting
-}
-
 func (r *request) errorText(failure *editor.Error) string {
 	short := editor.Error{Code: failure.Code, Message: r.prose(failure.Message), Outcome: failure.Outcome}
 	return "Error " + short.Error()
@@ -95,8 +79,6 @@ func (r *request) textOf(reply service.Reply) []byte {
 		return service.JobTicket(reply, fmt.Sprintf("To wait for its result, call unity_job with job=%s and wait_seconds=45.", reply.Job))
 	case reply.Page != nil:
 		return r.page(reply.Job, *reply.Page, reply.Body)
-	case len(reply.Body) > maxPayload/6 && quotedSize(reply.Body) > maxPayload:
-		return r.page(reply.Job, service.Page{Size: int64(len(reply.Body))}, reply.Body)
 	default:
 		return reply.Body
 	}
@@ -105,8 +87,7 @@ func (r *request) textOf(reply service.Reply) []byte {
 // page wraps a piece of a long result in JSON that says how to get the rest. Quoting makes the
 // piece longer, so it is cut again to keep the whole within the caller's limit.
 func (r *request) page(job string, page service.Page, piece []byte) []byte {
-	// The piece is quoted here, and once more in the message.
-	piece = piece[:fit(piece, max(r.opts.MaxResult-pageOverhead, r.opts.MaxResult/2), maxPayload/8)]
+	piece = piece[:fit(piece, max(r.opts.MaxResult-pageOverhead, r.opts.MaxResult/2))]
 	next, message := page.Offset+int64(len(piece)), "This is the end of the result."
 	if next < page.Size {
 		message = fmt.Sprintf("The result is too long to show whole; do not repeat the call. For more, call unity_job with job=%s and offset=%d.", job, next)
@@ -128,9 +109,9 @@ func (r *request) page(job string, page service.Page, piece []byte) []byte {
 	}{job, page.File, page.Size, page.Offset, next != 0, next, message, string(piece)})
 }
 
-// fit returns how many bytes of JSON text take at most chars characters once quoted. It is at most
-// maxBytes and at least one character, and never splits one.
-func fit(text []byte, chars, maxBytes int) int {
+// fit returns how many bytes of JSON text take at most chars characters once quoted. It is at least
+// one character, and never splits one.
+func fit(text []byte, chars int) int {
 	end := 0
 	for end < len(text) {
 		c, size := utf8.DecodeRune(text[end:])
@@ -138,15 +119,13 @@ func fit(text []byte, chars, maxBytes int) int {
 		if c == '"' || c == '\\' || c < ' ' {
 			chars--
 		}
-		if end > 0 && (chars < 0 || end+size > maxBytes) {
+		if end > 0 && chars < 0 {
 			break
 		}
 		end += size
 	}
 	return end
 }
-
-func quotedSize(text []byte) int { return len(rawjson.AppendQuote(nil, text)) }
 
 // clip cuts text to about maxBytes, between characters, and says so.
 func clip(text string, maxBytes int) string {

@@ -40,7 +40,7 @@ func TestResults(t *testing.T) {
 		equal(t, name, got.texts(), test.want)
 		equal(t, name+": isError", got.IsError, test.err != nil)
 		equal(t, "arguments", string(f.last().Args), exact)
-		equal(t, "limit", f.last().MaxChars, DefaultMaxResult)
+		equal(t, "limit", f.last().MaxChars, defaultMaxResult)
 	}
 }
 
@@ -84,20 +84,12 @@ func TestPagesJoinToTheWholeResult(t *testing.T) {
 // The client checks the size of every line.
 func TestNoMessageIsTooLarge(t *testing.T) {
 	t.Parallel()
-	call := func(reply service.Reply, err error) toolResult {
-		return connect(t, replying(reply, err), Options{MaxResult: 1 << 30}).call("big", "{}")
+	call := func(reply service.Reply, err error) message {
+		return connect(t, replying(reply, err), Options{MaxResult: 1 << 30}).ask("tools/call", callParams("big", "{}"))
 	}
 	quotes := rawjson.Quote(strings.Repeat(`"`, maxMessage/4))
-	if got := decode[page](t, call(body(string(quotes)), nil).Content[0].Text); got.Next == 0 || got.Preview != string(quotes[:got.Next]) {
-		t.Errorf("a result that doubles when quoted gave a page of %d bytes, and next %d", len(got.Preview), got.Next)
-	}
-
-	pictures := body("{}")
-	pictures.Job, pictures.Images = "j1", []string{strings.Repeat("A", maxMessage), "BBBB"}
-	got := call(pictures, nil).texts()
-	equal(t, "blocks", got[:2], []string{"{}", "BBBB"})
-	contains(t, got[2], "left out", "unitymux jobs j1")
+	contains(t, call(body(string(quotes)), nil).Error.Message, "Error [too_large]", "(outcome: executed)")
 
 	failed := call(service.Reply{}, &editor.Error{Code: "c", Message: strings.Repeat("\x01", maxMessage/4), Outcome: editor.Executed, Data: quotes})
-	contains(t, failed.Content[0].Text, "more bytes) (outcome: executed)")
+	contains(t, decode[toolResult](t, failed.Result).Content[0].Text, "more bytes) (outcome: executed)")
 }

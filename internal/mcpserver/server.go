@@ -22,13 +22,12 @@ import (
 	"unitymux/internal/version"
 )
 
-// DefaultMaxResult is the length of a result, in characters, past which a caller gets a preview.
-const DefaultMaxResult = 60_000
-
 const (
+	defaultMaxResult = 60_000
+
 	// maxMessage bounds what we send. The TypeScript SDK drops the connection at 10 MiB.
 	maxMessage = 8 << 20
-	// maxPayload leaves room in a message for the JSON-RPC envelope and the small blocks.
+	// maxPayload leaves room in a message for the JSON-RPC envelope.
 	maxPayload = maxMessage - 64<<10
 	// maxRequest bounds what we read. It is past the limit on arguments, which has the better error.
 	maxRequest = 2 * editor.MaxArgumentBytes
@@ -36,7 +35,7 @@ const (
 	// Clients give up on a call after a minute. The core is asked to answer within coreLimit,
 	// and a call that still has no answer at answerLimit is cut off.
 	coreLimit   = 52 * time.Second
-	answerLimit = 54 * time.Second
+	answerLimit = 54500 * time.Millisecond
 
 	// sessionless is the first revision of MCP that has no handshake and no sessions.
 	sessionless = "2026-07-28"
@@ -96,7 +95,7 @@ type server struct {
 
 // newServer returns a server that must be closed. It asks nothing of svc.
 func newServer(svc service.Service, opts Options, arrivalOf func(mcp.Request) *arrival) *server {
-	opts.MaxResult = min(cmp.Or(opts.MaxResult, DefaultMaxResult), maxPayload)
+	opts.MaxResult = cmp.Or(opts.MaxResult, defaultMaxResult)
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	s := &server{svc: svc, opts: opts, arrivalOf: arrivalOf, dirs: opts.Dirs, conversations: map[string]*conversation{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())

@@ -99,7 +99,7 @@ func ownTools() []ownTool {
 		description: "Keep an Editor for a sequence such as play, inspect, stop: other sessions' writes wait until you release it or it expires. Acquire again to renew.",
 		params: []param{
 			{name: "action", kind: text, required: true, oneOf: []string{"acquire", "release"}, help: "What to do."},
-			{name: "seconds", kind: number, help: "How long to keep it, 600 at most."},
+			{name: "seconds", kind: number, help: "How long to keep it: 600 at most, by default 120."},
 			instance,
 		},
 	}}

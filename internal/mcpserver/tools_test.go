@@ -98,7 +98,7 @@ func TestVerify(t *testing.T) {
 	f := replying(replyWith(broken), nil)
 	f.job = func(service.JobQuery) (service.Reply, error) { return replyWith(broken), nil }
 	c := connect(t, f, Options{})
-	equal(t, "result", c.text("unity_verify", `{"filter":"Player.*","instances":["Alpha"]}`), broken.Text())
+	equal(t, "result", c.text("unity_verify", `{"tests":"true","filter":"Player.*","instances":["Alpha"]}`), broken.Text())
 	equal(t, "call", fmt.Sprintf("%s %s %s", f.last().Kind, f.last().Instances, f.last().Args), `verify [Alpha] {"tests":true,"filter":"Player.*"}`)
 	equal(t, "as a job", c.text("unity_job", `{"job":"`+f.last().ID+`"}`), broken.Text())
 
@@ -138,18 +138,15 @@ func TestWaitingForALeaseDoesNotBlockItsRelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		free := make(chan struct{})
 		f := &fake{lease: func(_ context.Context, request service.LeaseRequest) (service.Lease, error) {
-			switch {
-			case request.Release:
+			if request.Release {
 				close(free)
 				return service.Lease{}, nil
-			case request.Hold == 0:
-				return service.Lease{}, editor.Refused(editor.CodeLeased, "another has it")
 			}
 			<-free
 			return service.Lease{Route: service.Route{Instance: alpha}, Token: request.For.String()}, nil
 		}}
 		c := connect(t, f, Options{})
-		c.send(requestLine("acquire", "tools/call", `{"name":"unity_lease","arguments":{"action":"acquire","seconds":"9999"},"_meta":{"threadId":"a"}}`),
+		c.send(requestLine("acquire", "tools/call", `{"name":"unity_lease","arguments":{"action":"acquire","seconds":"600"},"_meta":{"threadId":"a"}}`),
 			requestLine("release", "tools/call", `{"name":"unity_lease","arguments":{"action":"release"},"_meta":{"threadId":"b"}}`))
 		texts := map[string]string{}
 		for range 2 {
