@@ -26,7 +26,7 @@ type script struct {
 func (s script) asset() string {
 	folder := s.folder
 	if isScript(folder) {
-		folder = path.Dir(folder)
+		folder, _ = path.Split(folder)
 	}
 	folder = path.Clean(cmp.Or(folder, "Scripts"))
 	if inAssets(folder) {
