@@ -1,10 +1,12 @@
 package coplay
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"unitymux/internal/editor"
@@ -28,6 +30,8 @@ type entry struct {
 	plan editor.Plan
 	// params, unless nil, are for the Editor's own batch command. Without them the entry runs by its plan.
 	params json.RawMessage
+	// failsUnseen means that the Editor's batch would go on after its failure, despite fail_fast.
+	failsUnseen bool
 	// finish turns the reply that the Editor's batch got into the entry's result.
 	finish func(json.RawMessage) editor.Result
 }
@@ -37,6 +41,8 @@ type batch struct {
 	*request
 	entries []entry
 	report  batchReport
+	// verbatim is the Editor's reply, if that covers the whole batch and needs no change.
+	verbatim json.RawMessage
 }
 
 func planBatch(r *request) (editor.Plan, error) {
@@ -85,14 +91,22 @@ func (b *batch) planEntry(item json.RawMessage) (entry, error) {
 			return e, err
 		}
 		e.params, e.finish = r.batchParams(), r.result
+		e.failsUnseen = t.failsUnseen == everyAction || has(t.failsUnseen, r.action)
 		e.plan, err = r.plan()
 		return e, err
 	case isQuery(call.Name) && call.Name != pingCommand:
 		e.params = call.Args
 		return e, nil
 	}
-	e.plan, err = planCustom(call)
-	return e, err
+	def, args, err := bindCustom(call)
+	if err != nil {
+		return e, err
+	}
+	e.plan = def.plan(args)
+	if !def.RequiresPolling && !slices.ContainsFunc(args, func(m rawjson.Member) bool { return strings.Contains(m.Key, "_") }) {
+		e.params = args.JSON()
+	}
+	return e, nil
 }
 
 // batchParams returns the request's parameters for the Editor's batch, or nil if it cannot be in one.
@@ -118,10 +132,7 @@ func (b *batch) run(ctx context.Context, ed editor.Caller) (editor.Result, error
 	}
 	failFast := param.True(b.args.Get("fail_fast"))
 	for rest := b.entries; len(rest) > 0 && (!failFast || b.report.Failed == 0); {
-		n := slices.IndexFunc(rest, func(e entry) bool { return e.params == nil })
-		if n < 0 {
-			n = len(rest)
-		}
+		n := together(rest, failFast)
 		var stop *editor.Error
 		if n == 0 {
 			n, stop = 1, b.runAlone(ctx, ed, rest[0])
@@ -133,7 +144,23 @@ func (b *batch) run(ctx context.Context, ed editor.Caller) (editor.Result, error
 		}
 		rest = rest[n:]
 	}
+	if b.verbatim != nil {
+		return editor.Result{Body: b.verbatim}, nil
+	}
 	return b.report.result(len(b.entries))
+}
+
+// together returns how many of the leading entries can go in one command.
+func together(entries []entry, failFast bool) int {
+	for i, e := range entries {
+		switch {
+		case e.params == nil:
+			return i
+		case e.failsUnseen && failFast:
+			return i + 1
+		}
+	}
+	return len(entries)
 }
 
 // checkLimit refuses a batch over the user's limit before any part of it has run.
@@ -201,6 +228,7 @@ func (b *batch) runTogether(ctx context.Context, ed editor.Caller, entries []ent
 		batchLimits.Delete(b.call.Instance.Hash) // It may have been lowered.
 		return failure
 	}
+	unchanged := len(entries) == len(b.entries)
 	for i, e := range entries {
 		if i >= len(results) {
 			// Only fail_fast cuts the list short, and only after a failure.
@@ -211,13 +239,17 @@ func (b *batch) runTogether(ctx context.Context, ed editor.Caller, entries []ent
 		}
 		fields, _ := rawjson.ParseObject(results[i])
 		result := entryResult{Tool: e.tool, Result: fields.Get("result"), Error: fields.Text("error")}
-		// The Editor takes an anonymous {success: false}, which many handlers return, for a success.
+		// The Editor takes an anonymous {success: false}, which some handlers return, for a success.
 		result.Succeeded = string(fields.Get("callSucceeded")) != "false" && string(rawjson.Find(result.Result, "success")) != "false"
 		if result.Succeeded {
 			finished := e.finish(result.Result)
+			unchanged = unchanged && finished.Pictures == nil && bytes.Equal(finished.Body, result.Result)
 			result.Result, result.pictures = finished.Body, finished.Pictures
 		}
 		b.report.add(result)
+	}
+	if unchanged && b.report.Failed == 0 {
+		b.verbatim = body
 	}
 	return nil
 }

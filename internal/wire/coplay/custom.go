@@ -101,27 +101,27 @@ func findCustom(catalog *editor.Catalog, name string) (*definition, error) {
 		}
 		names = append(names, t.Name)
 	}
-	return nil, editor.Refused(editor.CodeToolNotFound, "This project has no custom tool %q. Its custom tools are: %s.",
+	return nil, editor.Refused(editor.CodeToolNotFound, "There is no tool %q. The project's custom tools are: %s.",
 		name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-// planCustom runs a custom tool that was called by its own name.
-func planCustom(call editor.Call) (editor.Plan, error) {
+// bindCustom finds a custom tool that was called by its own name, and converts its arguments.
+func bindCustom(call editor.Call) (*definition, rawjson.Object, error) {
 	def, err := findCustom(call.Catalog, call.Name)
 	if err != nil {
-		return editor.Plan{}, err
+		return nil, nil, err
 	}
-	args, err := rawjson.ParseObject(call.Args)
-	if err != nil {
-		return editor.Plan{}, editor.Refused(editor.CodeInvalidParams, "%s: %v", call.Name, err)
-	}
-	return def.plan(def.convert(args)), nil
+	args, _ := rawjson.ParseObject(call.Args)
+	return def, def.convert(args), nil
 }
 
 // convert gives arguments their declared names and types where it can, and adds the defaults.
-// It refuses and drops nothing: the Editor does not hold a handler to what it declares.
+// Null means absent. It refuses nothing, since the Editor does not hold a handler to what it declares.
 func (def *definition) convert(args rawjson.Object) rawjson.Object {
 	params := def.params()
+	args = slices.DeleteFunc(args, func(m rawjson.Member) bool {
+		return rawjson.TypeOf(m.Value) == rawjson.Null && params.Find(m.Key) != nil
+	})
 	for i, m := range args {
 		p := params.Find(m.Key)
 		if p == nil || p.Name != m.Key && args.Get(p.Name) != nil {

@@ -75,7 +75,7 @@ func (tb *table) list() []editor.Tool {
 				Description: t.doc,
 				InputSchema: t.params.Schema(),
 				ReadOnly:    t.readOnly,
-				Destructive: t.destructive,
+				Destructive: !t.readOnly && !t.additive,
 				Group:       g.name,
 				OptIn:       g.optIn,
 				CodeParam:   t.code,

@@ -7,11 +7,10 @@ func assetTools() []tool {
 		name: "manage_asset",
 		doc: "Find, inspect, import, move and delete assets. create makes only a Folder, Material or PhysicsMaterial. " +
 			"For search, path is a folder; any other path searches the whole project.",
-		reads:       "search get_info get_components",
-		writes:      "import create modify delete duplicate move rename create_folder",
-		destructive: true,
-		adjust:      adjustAssetSearch,
-		finish:      withPicture("previewBase64"),
+		reads:  "search get_info get_components",
+		writes: "import create modify delete duplicate move rename create_folder",
+		adjust: adjustAssetSearch,
+		finish: withPicture("previewBase64"),
 		params: param.List{
 			{Name: "path", Type: param.Text, Required: true},
 			{Name: "asset_type", Type: param.Text},

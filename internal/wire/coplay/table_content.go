@@ -17,6 +17,7 @@ func animationTools() []tool {
 			"controller_add_layer controller_remove_layer controller_set_layer_weight controller_create_blend_tree_1d " +
 			"controller_create_blend_tree_2d controller_add_blend_tree_child " +
 			"clip_create clip_add_curve clip_set_curve clip_set_vector_curve clip_create_preset clip_assign clip_add_event clip_remove_event",
+		failsUnseen: everyAction,
 		params: param.List{
 			{Name: "target", Type: param.Text},
 			anySearchMethod(),
@@ -57,10 +58,9 @@ func uiTools() []tool {
 		reads: "ping read list get_visual_tree",
 		writes: "create update delete link_stylesheet attach_ui_document detach_ui_document create_panel_settings " +
 			"update_panel_settings modify_visual_element render_ui",
-		code:        "contents",
-		destructive: true,
-		adjust:      adjustUIFile,
-		finish:      finishUI,
+		code:   "contents",
+		adjust: adjustUIFile,
+		finish: finishUI,
 		params: param.List{
 			{Name: "path", Type: param.Text},
 			{Name: "contents", Type: param.NonEmpty, For: "create update"},

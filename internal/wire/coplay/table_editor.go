@@ -20,10 +20,9 @@ func editorTools() []tool {
 			{Name: "layer_name", Type: param.Text},
 		},
 	}, {
-		name:        "execute_menu_item",
-		doc:         "Run an Editor menu item. mcpforunity://menu-items lists them.",
-		destructive: true,
-		params:      param.List{{Name: "menu_path", Type: param.Text, Doc: "Required, such as File/Save Project"}},
+		name:   "execute_menu_item",
+		doc:    "Run an Editor menu item. mcpforunity://menu-items lists them.",
+		params: param.List{{Name: "menu_path", Type: param.Text, Doc: "Required, such as File/Save Project"}},
 	}, {
 		name:          "read_console",
 		doc:           "Read (the default) or clear the Console. Entries come OLDEST first: to reach recent ones, filter or page.",
@@ -44,8 +43,7 @@ func editorTools() []tool {
 		name: "batch_execute",
 		doc: "Run several tool calls in order, in far fewer round trips; 25 at most unless the Editor allows more. " +
 			"All are checked first. There is no rollback.",
-		destructive: true,
-		plan:        planBatch,
+		plan: planBatch,
 		params: param.List{
 			{Name: "commands", Type: param.Objects, Required: true, Doc: "[{tool, params}], with params as in a single call"},
 			{Name: "fail_fast", Type: param.Bool, Doc: "Stop at the first failure"},
@@ -53,13 +51,12 @@ func editorTools() []tool {
 			{Name: "max_parallelism", Type: param.Integer, Doc: "No effect"},
 		},
 	}, {
-		name:        "manage_packages",
-		doc:         "Package Manager: packages and scoped registries. Waits for each operation's end.",
-		snake:       true,
-		reads:       "ping list_packages search_packages get_package_info list_registries status",
-		writes:      "add_package remove_package embed_package resolve_packages add_registry remove_registry",
-		destructive: true,
-		job:         statusJob("list_packages search_packages add_package remove_package embed_package", 30*time.Minute),
+		name:   "manage_packages",
+		doc:    "Package Manager: packages and scoped registries. Waits for each operation's end.",
+		snake:  true,
+		reads:  "ping list_packages search_packages get_package_info list_registries status",
+		writes: "add_package remove_package embed_package resolve_packages add_registry remove_registry",
+		job:    statusJob("list_packages search_packages add_package remove_package embed_package", 30*time.Minute),
 		params: param.List{
 			{Name: "package", Type: param.Text, Doc: "name, name@version, git URL or file: path"},
 			{Name: "force", Type: param.Bool, Doc: "Remove despite dependents"},

@@ -5,10 +5,11 @@ import "unitymux/internal/wire/coplay/param"
 func scriptTools() []tool {
 	uri := param.Param{Name: "uri", Type: param.Text, Required: true, Doc: "Assets/.../Name.cs"}
 	return []tool{{
-		name: "create_script",
-		doc:  "Create a C# file and compile it. Fails if the file exists.",
-		code: "contents",
-		plan: planScript,
+		name:     "create_script",
+		additive: true,
+		doc:      "Create a C# file and compile it. Fails if the file exists.",
+		code:     "contents",
+		plan:     planScript,
 		params: param.List{
 			{Name: "path", Type: param.Text, Required: true, Doc: uri.Doc},
 			{Name: "contents", Type: param.Text, Required: true, Doc: "Empty for a template"},
@@ -16,19 +17,17 @@ func scriptTools() []tool {
 			{Name: "namespace", Type: param.Text},
 		},
 	}, {
-		name:        "delete_script",
-		doc:         "Delete a C# file.",
-		destructive: true,
-		plan:        planScript,
-		params:      param.List{uri},
+		name:   "delete_script",
+		doc:    "Delete a C# file.",
+		plan:   planScript,
+		params: param.List{uri},
 	}, {
-		name:        "manage_script",
-		doc:         "Read, create or delete a C# file.",
-		reads:       "read",
-		writes:      "create delete",
-		code:        "contents",
-		destructive: true,
-		plan:        planScript,
+		name:   "manage_script",
+		doc:    "Read, create or delete a C# file.",
+		reads:  "read",
+		writes: "create delete",
+		code:   "contents",
+		plan:   planScript,
 		params: param.List{
 			{Name: "name", Type: param.Text, Required: true, Doc: "Without .cs"},
 			{Name: "path", Type: param.Text, Required: true, Doc: "Folder"},
@@ -68,8 +67,7 @@ func scriptTools() []tool {
 		name: "apply_text_edits",
 		doc: "Replace ranges of a C# file. Lines and columns start at 1, columns count UTF-16 units, ends are exclusive, " +
 			"and all ranges refer to the original text.",
-		destructive: true,
-		plan:        planScript,
+		plan: planScript,
 		params: param.List{
 			uri,
 			{Name: "edits", Type: param.Objects, Required: true, Doc: "[{startLine, startCol, endLine, endCol, newText}]"},
@@ -78,10 +76,9 @@ func scriptTools() []tool {
 			{Name: "options", Type: param.Object, Doc: "{refresh, validate, debug_preview}"},
 		},
 	}, {
-		name:        "script_apply_edits",
-		doc:         "Edit a C# file by class, method, anchor or pattern. Safer than ranges.",
-		destructive: true,
-		plan:        planScript,
+		name: "script_apply_edits",
+		doc:  "Edit a C# file by class, method, anchor or pattern. Safer than ranges.",
+		plan: planScript,
 		params: param.List{
 			{Name: "name", Type: param.Text, Required: true, Doc: "Without .cs"},
 			{Name: "path", Type: param.Text, Required: true, Doc: "Folder"},
@@ -94,9 +91,10 @@ func scriptTools() []tool {
 			{Name: "namespace", Type: param.Text},
 		},
 	}, {
-		name: "refresh_unity",
-		doc:  "Import files changed on disk, and compile if asked. By default waits until the Editor is ready again.",
-		plan: planCompile,
+		name:     "refresh_unity",
+		additive: true,
+		doc:      "Import files changed on disk, and compile if asked. By default waits until the Editor is ready again.",
+		plan:     planCompile,
 		params: param.List{
 			{Name: "mode", Type: param.OneOf("if_dirty force")},
 			{Name: "scope", Type: param.OneOf("assets scripts all"), Doc: "scripts skips the import"},
@@ -108,9 +106,10 @@ func scriptTools() []tool {
 
 func testingTools() []tool {
 	return []tool{{
-		name: "run_tests",
-		doc:  "Compile changed scripts, run tests (EditMode by default) and wait for the result. A failed test is an error.",
-		plan: planCompile,
+		name:     "run_tests",
+		additive: true,
+		doc:      "Compile changed scripts, run tests (EditMode by default) and wait for the result. A failed test is an error.",
+		plan:     planCompile,
 		params: param.List{
 			{Name: "mode", Type: param.OneOf("EditMode PlayMode")},
 			{Name: "test_names", Type: param.Filters, Doc: "Full names"},
@@ -138,15 +137,14 @@ func testingTools() []tool {
 
 func scriptingTools() []tool {
 	return []tool{{
-		name:        "execute_code",
-		doc:         "Run a C# method body in the Editor; use return for a value.",
-		snake:       true,
-		snakeOnly:   "safety_checks",
-		reads:       "get_history",
-		writes:      "execute replay clear_history",
-		needs:       map[string]string{"execute": "code", "replay": "index"},
-		code:        "code",
-		destructive: true,
+		name:      "execute_code",
+		doc:       "Run a C# method body in the Editor; use return for a value.",
+		snake:     true,
+		snakeOnly: "safety_checks",
+		reads:     "get_history",
+		writes:    "execute replay clear_history",
+		needs:     map[string]string{"execute": "code", "replay": "index"},
+		code:      "code",
 		params: param.List{
 			{Name: "code", Type: param.Text, For: "execute"},
 			{Name: "safety_checks", Type: param.Bool, Default: "true", For: "execute", Doc: "Default true: a blocklist, not a sandbox"},

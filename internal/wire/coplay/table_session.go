@@ -12,10 +12,9 @@ func sessionTools() []tool {
 		plan:   planGroups,
 		params: param.List{{Name: "group", Type: param.Trimmed}},
 	}, {
-		name:        "execute_custom_tool",
-		doc:         "Run one of the project's own tools. mcpforunity://custom-tools lists them.",
-		destructive: true,
-		plan:        planExecuteCustom,
+		name: "execute_custom_tool",
+		doc:  "Run one of the project's own tools. mcpforunity://custom-tools lists them.",
+		plan: planExecuteCustom,
 		params: param.List{
 			{Name: "tool_name", Type: param.Trimmed, Required: true},
 			{Name: "parameters", Type: param.Object, Default: "{}"},

@@ -16,6 +16,7 @@ func vfxTools() []tool {
 			"line_set_positions line_add_position line_set_position line_set_width line_set_color line_set_material line_set_properties " +
 			"line_clear line_create_line line_create_circle line_create_arc line_create_bezier " +
 			"trail_set_time trail_set_width trail_set_color trail_set_material trail_set_properties trail_clear trail_emit",
+		failsUnseen: everyAction,
 		params: param.List{
 			{Name: "target", Type: param.Text},
 			anySearchMethod(),
@@ -24,25 +25,23 @@ func vfxTools() []tool {
 				"vfx_: parameter, value, assetName, assetPath, eventName. line_create_: start, end, center, radius, segments"},
 		},
 	}, {
-		name:        "manage_shader",
-		doc:         "Read and write .shader files.",
-		reads:       "read",
-		writes:      "create update delete",
-		code:        "contents",
-		destructive: true,
-		adjust:      encodeContents,
-		finish:      decodeContents,
+		name:   "manage_shader",
+		doc:    "Read and write .shader files.",
+		reads:  "read",
+		writes: "create update delete",
+		code:   "contents",
+		adjust: encodeContents,
+		finish: decodeContents,
 		params: param.List{
 			{Name: "name", Type: param.Text, Required: true, Doc: "Without extension"},
 			{Name: "path", Type: param.Text, Required: true, Doc: "Folder"},
 			{Name: "contents", Type: param.Text},
 		},
 	}, {
-		name:        "manage_texture",
-		doc:         "Draw or import textures and sprites, 64x64 by default. Colours are RGB(A), 0-255 or 0-1. The apply_ actions overwrite the file.",
-		writes:      "create create_sprite modify delete apply_pattern apply_gradient apply_noise set_import_settings",
-		destructive: true,
-		adjust:      adjustTexture,
+		name:   "manage_texture",
+		doc:    "Draw or import textures and sprites, 64x64 by default. Colours are RGB(A), 0-255 or 0-1. The apply_ actions overwrite the file.",
+		writes: "create create_sprite modify delete apply_pattern apply_gradient apply_noise set_import_settings",
+		adjust: adjustTexture,
 		params: param.List{
 			{Name: "path", Type: param.Text},
 			{Name: "width", Type: param.Positive},

@@ -1,15 +1,12 @@
 package coplay
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
-	"unitymux/internal/wire/coplay/command"
 	"unitymux/internal/wire/coplay/param"
 )
 
@@ -22,6 +19,8 @@ type tool struct {
 	snake bool
 	// snakeOnly lists the keys that the handler misses in camel case, which a batch turns every key into.
 	snakeOnly string
+	// failsUnseen lists the actions whose failure the Editor's batch takes for a success, or is everyAction.
+	failsUnseen string
 	// code is the parameter that takes the text of a file.
 	code string
 
@@ -31,8 +30,9 @@ type tool struct {
 	// writesWith names, for a read, the parameter that turns it into a write.
 	writesWith map[string]string
 	// readOnly is for a tool without actions.
-	readOnly    bool
-	destructive bool
+	readOnly bool
+	// additive means that its writes remove and overwrite nothing.
+	additive bool
 	// cancel is the action that stops a job, and so must not wait behind it.
 	cancel string
 	// needs lists the parameters that an action cannot do without.
@@ -47,10 +47,15 @@ type tool struct {
 	plan func(*request) (editor.Plan, error)
 }
 
+const everyAction = "*"
+
 // complete derives what an entry leaves unsaid.
 func (t *tool) complete() {
 	if actions := t.reads + " " + t.writes; actions != " " {
 		action := param.Param{Name: "action", Type: param.OneOf(actions), Required: t.defaultAction == ""}
+		if !action.Required {
+			action.Default = string(rawjson.Quote(t.defaultAction))
+		}
 		t.params = slices.Insert(t.params, 0, action)
 		t.readOnly = t.writes == "" && t.writesWith == nil
 	}
@@ -71,141 +76,4 @@ func has(list, name string) bool {
 		}
 	}
 	return false
-}
-
-// A request is a call of a tool, checked and converted.
-type request struct {
-	tool   *tool
-	call   editor.Call
-	action string
-	// args has the table's names and types.
-	args rawjson.Object
-	// warnings tell the caller of arguments that had no effect.
-	warnings []string
-	// planner is the tool's plan, unless adjust has set one for this request alone.
-	planner func(*request) (editor.Plan, error)
-}
-
-func (t *tool) request(call editor.Call) (*request, error) {
-	r := &request{tool: t, call: call, planner: t.plan}
-	if err := r.bind(); err != nil {
-		return nil, editor.Refused(editor.CodeInvalidParams, "%s: %v", t.name, err)
-	}
-	return r, nil
-}
-
-func (r *request) bind() error {
-	t := r.tool
-	sent, err := rawjson.ParseObject(r.call.Args)
-	if err != nil {
-		return err
-	}
-	if r.args, err = t.params.Bind(sent); err != nil {
-		return err
-	}
-	if t.defaultAction != "" && !r.given("action") {
-		r.args.Set("action", rawjson.Quote(t.defaultAction))
-	}
-	r.action = r.args.Text("action")
-	for i := range t.params {
-		switch p := &t.params[i]; {
-		case p.For != "" && !has(p.For, r.action):
-			r.ignore(p.Name, "does not apply to "+r.action)
-		case p.Default != "" && !r.given(p.Name):
-			r.args.Set(p.Name, json.RawMessage(p.Default))
-		}
-	}
-	if t.adjust != nil {
-		if err := t.adjust(r); err != nil {
-			return err
-		}
-	}
-	for name := range strings.FieldsSeq(t.needs[r.action]) {
-		if text, isText := rawjson.Unquote(r.args.Get(name)); !r.given(name) || isText && strings.TrimSpace(text) == "" {
-			return fmt.Errorf("%s is missing or blank; it takes %s", name, t.params.Find(name).Type.Want())
-		}
-	}
-	return nil
-}
-
-func (r *request) given(name string) bool { return r.args.Get(name) != nil }
-
-// ignore drops an argument, if it was given, and says why.
-func (r *request) ignore(name, why string) {
-	if value := r.args.Take(name); value != nil && rawjson.TypeOf(value) != rawjson.Null {
-		r.warnings = append(r.warnings, name+" was ignored: it "+why)
-	}
-}
-
-// write reports whether the request may change anything.
-func (r *request) write() bool {
-	if r.action == "" {
-		return !r.tool.readOnly
-	}
-	if name, ok := r.tool.writesWith[r.action]; ok {
-		value := string(r.args.Get(name))
-		return value != "" && value != `""` && value != "false"
-	}
-	return !has(r.tool.reads, r.action)
-}
-
-// params returns the arguments under the Editor's keys. Those that adjust added have theirs already.
-func (r *request) params() rawjson.Object {
-	params := slices.Clone(r.args)
-	for i, m := range params {
-		if at := slices.IndexFunc(r.tool.params, func(p param.Param) bool { return p.Name == m.Key }); at >= 0 {
-			params[i].Key = r.tool.params[at].Wire
-		}
-	}
-	return params
-}
-
-func (r *request) command() editor.Command {
-	return editor.Command{Name: r.tool.name, Params: r.params().JSON(), Write: r.write(), Urgent: r.cancels()}
-}
-
-func (r *request) cancels() bool { return r.action != "" && r.action == r.tool.cancel }
-
-func (r *request) plan() (editor.Plan, error) {
-	if r.planner != nil {
-		return r.planner(r)
-	}
-	return r.sendPlan(), nil
-}
-
-// sendPlan sends the request's one command, and follows any job that it starts.
-func (r *request) sendPlan() editor.Plan {
-	cmd := r.command()
-	return editor.Plan{Write: cmd.Write, Unordered: cmd.Urgent, Run: func(ctx context.Context, ed editor.Caller) (editor.Result, error) {
-		body, err := command.Send(ctx, ed, cmd)
-		if err == nil && r.startsJob() {
-			body, err = r.tool.job.follow(ctx, ed, r, body)
-		}
-		if err != nil {
-			return editor.Result{}, err
-		}
-		return r.result(body), nil
-	}}
-}
-
-func (r *request) startsJob() bool { return r.tool.job != nil && has(r.tool.job.actions, r.action) }
-
-// result turns a successful reply into the request's result.
-func (r *request) result(body json.RawMessage) editor.Result {
-	result := editor.Result{Body: body}
-	if r.tool.finish != nil {
-		result = r.tool.finish(body)
-	}
-	if r.warnings != nil {
-		if reply, err := rawjson.ParseObject(result.Body); err == nil {
-			reply.Set("warnings", rawjson.Marshal(r.warnings))
-			result.Body = reply.JSON()
-		}
-	}
-	return result
-}
-
-// answer is the plan of a call that needs no Editor.
-func answer(result editor.Result) editor.Plan {
-	return editor.Plan{Unordered: true, Run: func(context.Context, editor.Caller) (editor.Result, error) { return result, nil }}
 }

@@ -2,7 +2,7 @@
 // package has only the handlers: their schemas, and some of their logic, belong to its server.
 //
 // The files named table*.go declare each tool: its parameters, the keys that the Editor reads,
-// and which actions are reads. tool.go turns an entry and a call into a command. What takes more
+// and which actions are reads. request.go turns an entry and a call into a command. What takes more
 // than one command is ordinary code, here or in packages scripts and compile. The two
 // transports are packages ws and tcp.
 package coplay
@@ -49,7 +49,11 @@ func (toolset) Plan(call editor.Call) (editor.Plan, error) {
 func planTool(call editor.Call) (editor.Plan, error) {
 	t := loadTable().byName[call.Name]
 	if t == nil {
-		return planCustom(call)
+		def, args, err := bindCustom(call)
+		if err != nil {
+			return editor.Plan{}, err
+		}
+		return def.plan(args), nil
 	}
 	r, err := t.request(call)
 	if err != nil {

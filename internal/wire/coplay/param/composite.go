@@ -111,7 +111,7 @@ func Record(members List) *Type {
 func Either(first, second *Type) *Type {
 	return &Type{first.schema, first.want + ", or " + second.want, func(value json.RawMessage) (json.RawMessage, error) {
 		converted, err := first.convert(value)
-		if err == nil {
+		if converted != nil {
 			return converted, nil
 		}
 		converted, secondErr := second.convert(value)

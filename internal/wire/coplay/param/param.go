@@ -44,6 +44,11 @@ func (p *Param) Key() string {
 	return camel(p.Name)
 }
 
+// AppliesTo reports whether the parameter is for this action.
+func (p *Param) AppliesTo(action string) bool {
+	return p.For == "" || slices.Contains(strings.Fields(p.For), action)
+}
+
 // A List is the parameters of one tool.
 type List []Param
 
