@@ -117,8 +117,8 @@ func TestBatchFailures(t *testing.T) {
 	t.Run("the rest goes on", func(t *testing.T) {
 		ed := &fakeEditor{replies: []any{failed, `{"success":false,"error":"No A."}`}}
 		_, err := ed.call(t, "batch_execute", commands(playEntry, copyEntry, copyEntry))
-		e := wantError(t, err, editor.CodeToolFailed, editor.Executed, "1 succeeded", "2 failed and 0 did not run", "commands[0], manage_editor, failed first: Boom.")
-		wantJSON(t, e.Data, `{"results":[{"tool":"manage_editor","callSucceeded":false,"error":"Boom."},`+
+		wantError(t, err, editor.CodeToolFailed, editor.Executed, "1 succeeded", "2 failed and 0 did not run", "commands[0], manage_editor, failed first: Boom.")
+		wantJSON(t, editor.AsError(err).Data, `{"results":[{"tool":"manage_editor","callSucceeded":false,"error":"Boom."},`+
 			`{"tool":"manage_gameobject","callSucceeded":false,"result":{"success":false,"code":"tool_failed","error":"No A.","outcome":"executed"}},`+
 			`{"tool":"manage_gameobject","callSucceeded":true,"result":{"success":true}}],"callSuccessCount":1,"callFailureCount":2}`)
 	})
@@ -138,9 +138,9 @@ func TestBatchFailures(t *testing.T) {
 	t.Run("nothing follows a lost reply", func(t *testing.T) {
 		ed := &fakeEditor{replies: []any{batchReply(succeeded), editor.Uncertain("The reply was lost.")}}
 		_, err := ed.call(t, "batch_execute", commands(playEntry, copyEntry, playEntry))
-		e := wantError(t, err, editor.CodeOutcomeUnknown, editor.Unknown, "stopped at commands[1]. The 1 before ran, and the 1 after did not.")
+		wantError(t, err, editor.CodeOutcomeUnknown, editor.Unknown, "stopped at commands[1]. The 1 before ran, and the 1 after did not.")
 		ed.wantSent(t, "batch_execute "+commands(playEntry), copySent)
-		wantJSON(t, rawjson.Find(e.Data, "callSuccessCount"), "1")
+		wantJSON(t, rawjson.Find(editor.AsError(err).Data, "callSuccessCount"), "1")
 	})
 }
 

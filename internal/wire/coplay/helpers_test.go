@@ -136,7 +136,7 @@ func (ed *fakeEditor) mustCall(t *testing.T, name, args string) editor.Result {
 	return result
 }
 
-func wantError(t *testing.T, err error, code editor.Code, outcome editor.Outcome, fragments ...string) *editor.Error {
+func wantError(t *testing.T, err error, code editor.Code, outcome editor.Outcome, fragments ...string) {
 	t.Helper()
 	e := editor.AsError(err)
 	if e == nil || e.Code != code || e.Outcome != outcome {
@@ -147,7 +147,6 @@ func wantError(t *testing.T, err error, code editor.Code, outcome editor.Outcome
 			t.Errorf("message %q lacks %q", e.Message, fragment)
 		}
 	}
-	return e
 }
 
 func wantJSON(t *testing.T, got json.RawMessage, want string) {

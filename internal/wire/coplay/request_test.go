@@ -57,7 +57,7 @@ func TestBadInputNamesTheParameter(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ tool, args, want string }{
 		{"manage_scene", `{}`, "action is missing; it takes one of get_hierarchy, "},
-		{"manage_scene", `{"action":"get_heirarchy"}`, `action cannot be "get_heirarchy" (did you mean get_hierarchy?); it is one of`},
+		{"manage_scene", `{"action":"get_hierarchi"}`, `action cannot be "get_hierarchi" (did you mean get_hierarchy?); it is one of`},
 		{"manage_scene", `{"action":"load","Action":"save"}`, "action is given twice"},
 		{"manage_scene", `{"action":"load","aditive":null}`, `no parameter "aditive" (did you mean additive?); it takes action, name, `},
 		{"manage_scene", `{"action":"load","additive":"maybe"}`, `additive must be true or false, not "maybe"`},
@@ -83,8 +83,9 @@ func TestBadInputNamesTheParameter(t *testing.T) {
 		t.Run(tc.want, func(t *testing.T) {
 			ed := &fakeEditor{}
 			_, err := ed.call(t, tc.tool, tc.args)
-			if e := wantError(t, err, editor.CodeInvalidParams, editor.NotExecuted, tc.tool+": ", tc.want); len(e.Message) > 1000 {
-				t.Errorf("the message has %d bytes", len(e.Message))
+			wantError(t, err, editor.CodeInvalidParams, editor.NotExecuted, tc.tool+": ", tc.want)
+			if size := len(err.Error()); size > 1000 {
+				t.Errorf("the message has %d bytes", size)
 			}
 			ed.wantSent(t)
 		})
@@ -161,7 +162,8 @@ func TestAReportedFailureIsAnError(t *testing.T) {
 	t.Parallel()
 	ed := &fakeEditor{replies: []any{`{"success":false,"error":"Not found.","data":{"id":9007199254740993}}`}}
 	_, err := ed.call(t, "manage_scene", `{"action":"load"}`)
-	wantJSON(t, wantError(t, err, editor.CodeToolFailed, editor.Executed, "Not found.").Data, `{"id":9007199254740993}`)
+	wantError(t, err, editor.CodeToolFailed, editor.Executed, "Not found.")
+	wantJSON(t, editor.AsError(err).Data, `{"id":9007199254740993}`)
 }
 
 func TestPicturesAndFiles(t *testing.T) {
