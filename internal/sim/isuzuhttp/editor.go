@@ -144,9 +144,7 @@ func (e *Editor) loadLocked(port int) error {
 	e.phase, e.port = up, listener.Addr().(*net.TCPAddr).Port
 	e.domain = newDomain(e, listener)
 	e.running.Go(e.domain.accept)
-	if e.session.tests.Status == "running" {
-		e.session.tests.Status, e.session.tests.FinishedCount = "interrupted", 0
-	}
+	e.session.tests.restore()
 	return e.announceLocked()
 }
 

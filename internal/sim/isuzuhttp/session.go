@@ -30,8 +30,7 @@ type session struct {
 
 type testRun struct {
 	Status        string       `json:"status"`
-	StartedAt     *time.Time   `json:"startedAt"`
-	CompletedAt   *time.Time   `json:"completedAt"`
+	StartedAt     *string      `json:"startedAt"`
 	Passed        int          `json:"passed"`
 	Failed        int          `json:"failed"`
 	Skipped       int          `json:"skipped"`
@@ -39,6 +38,19 @@ type testRun struct {
 	FinishedCount int          `json:"finishedCount"`
 	Results       []testResult `json:"results"`
 	Truncated     bool         `json:"truncated"`
+}
+
+// restore does to a run what a reload does. Its start is read back as a date, and comes out in .NET's own format.
+func (r *testRun) restore() {
+	if r.Status == "running" {
+		r.Status = "interrupted"
+	}
+	r.FinishedCount = 0
+	if r.StartedAt != nil {
+		if start, err := time.Parse(time.RFC3339, *r.StartedAt); err == nil {
+			r.StartedAt = new(start.Format("01/02/2006 15:04:05"))
+		}
+	}
 }
 
 type testResult struct {
@@ -167,7 +179,9 @@ func (e *Editor) startTests(args struct{ Filter string }) (any, error) {
 	if s.tests.Status == "running" {
 		return json.RawMessage(`{"started":false,"message":"A test run is under way."}`), nil
 	}
-	e.update(func(s *session) { s.tests = testRun{Status: "running", StartedAt: new(time.Now().UTC())} })
+	e.update(func(s *session) {
+		s.tests = testRun{Status: "running", StartedAt: new(time.Now().UTC().Format(time.RFC3339Nano))}
+	})
 	// The package does not check the filter: with a bad one, the run never ends.
 	if filter, err := regexp.Compile(args.Filter); err == nil {
 		e.later(func() { e.runTests(s.loaded, filter) })
@@ -196,7 +210,7 @@ func (e *Editor) runTests(code sim.Code, filter *regexp.Regexp) {
 		return
 	}
 	e.update(func(s *session) {
-		run := testRun{Status: "completed", StartedAt: s.tests.StartedAt, CompletedAt: new(time.Now().UTC())}
+		run := testRun{Status: "completed", StartedAt: s.tests.StartedAt}
 		for _, test := range code.Tests {
 			if !filter.MatchString(test.Name) {
 				continue

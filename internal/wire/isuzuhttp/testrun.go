@@ -21,6 +21,13 @@ type testResults struct {
 	Results                               []struct{ FullName, Status, Message, StackTrace string }
 }
 
+// sameRun reports whether r describes the same run as the earlier results.
+// A reload respells the start, because the package restores it by way of a .NET date.
+func (r testResults) sameRun(earlier testResults) bool {
+	start, err := time.Parse(time.RFC3339, earlier.StartedAt)
+	return r.StartedAt == earlier.StartedAt || err == nil && r.StartedAt == start.Format("01/02/2006 15:04:05")
+}
+
 // checkFilter refuses what .NET would. The package marks a run as started without looking at its filter.
 func checkFilter(filter string) error {
 	if _, err := regexp2.Compile(filter); err != nil {
@@ -54,7 +61,7 @@ func runTests(ctx context.Context, ed editor.Caller, filter string) (*editor.Tes
 	if err != nil {
 		return nil, err
 	}
-	if results.StartedAt == before.StartedAt {
+	if !reply.Started && results.sameRun(before) {
 		return &editor.TestRun{Lost: "a domain reload took the request before the run started"}, nil
 	}
 	return followTests(ctx, ed, results)
@@ -82,7 +89,7 @@ func followTests(ctx context.Context, ed editor.Caller, first testResults) (*edi
 		switch {
 		case err != nil:
 			return nil, err
-		case now.StartedAt != first.StartedAt:
+		case !now.sameRun(first):
 			return &editor.TestRun{Lost: "the Editor forgot the run, or another took its place"}, nil
 		case now.Status == "completed":
 			return now.run(), nil
