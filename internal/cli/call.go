@@ -26,7 +26,8 @@ func newCallCommand(e *env) *cobra.Command {
 reload, and a write is never sent twice.
 
 Each --<param> takes its type from the tool's schema, and overrides --json. A bare one
-is true. After --, every flag is the tool's, even one named like a flag below.`,
+is true, and a repeated one is a list. After --, every flag is the tool's, even one
+named like a flag below.`,
 		Example: `  unitymux call TOOL --name Cube --count -3 --recursive
   unitymux call TOOL --json '{"name":"Cube"}' --project MyGame
   unitymux call TOOL --file Snippet.cs --idempotency-key nightly-42
@@ -81,12 +82,8 @@ func (e *env) submit(ctx context.Context, call service.Call, timeout span) (serv
 	if reply.Joined != "" {
 		e.Err.Say(term.Yellow, "%s", reply.Joined)
 	}
-	if err != nil && reply.Job != "" && editor.AsError(err).Outcome == editor.Unknown {
-		advice := "Check the project before you repeat it. The record: unitymux history " + reply.Job
-		if ctx.Err() != nil {
-			advice = howToWait(reply.Job)
-		}
-		err = advisedError{err, advice}
+	if err != nil && reply.Job != "" && editor.AsError(err).Code == editor.CodeOutcomeUnknown {
+		err = advisedError{err, "See what was sent with: unitymux history " + reply.Job}
 	}
 	return reply, err
 }

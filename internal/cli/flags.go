@@ -71,7 +71,9 @@ func brief(d time.Duration) string {
 	return strings.Replace(d.String(), "m0s", "m", 1)
 }
 
+const defaultTimeout = span(10 * time.Minute)
+
 func addTimeoutFlag(cmd *cobra.Command, timeout *span) {
-	*timeout = span(10 * time.Minute)
+	*timeout = defaultTimeout
 	cmd.Flags().Var(timeout, "timeout", "how long to wait, as a `DURATION`")
 }

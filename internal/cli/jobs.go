@@ -56,10 +56,7 @@ func (e *env) followJob(ctx context.Context, query service.JobQuery, raw bool) e
 	}
 	reply, err := e.await(func(progress func(service.Progress)) (service.Reply, error) { return c.Job(ctx, query, progress) })
 	switch failure := editor.AsError(err); {
-	case err != nil && ctx.Err() != nil:
-		e.Err.Say("", "Stopped waiting, but the job goes on. %s", howToWait(query.ID))
-		return exitInterrupted
-	case err != nil && query.Cancel && failure.Code == editor.CodeCancelled && !raw:
+	case err != nil && query.Cancel && failure.Code == editor.CodeCancelled && ctx.Err() == nil && !raw:
 		return e.show(cancelled{"cancelled", query.ID, failure.Outcome, failure.Message}, func(term.Style) string {
 			return term.Text(failure.Message+" (outcome: "+string(failure.Outcome)+")") + "\n"
 		})

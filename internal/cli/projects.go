@@ -102,7 +102,6 @@ func stateColor(state editor.State) term.Color {
 func newHealthCommand(e *env) *cobra.Command {
 	var (
 		project word
-		timeout span
 		raw     bool
 	)
 	cmd := &cobra.Command{
@@ -113,7 +112,7 @@ func newHealthCommand(e *env) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			call := service.Call{Kind: service.KindHealth, Scope: service.Scope{Selector: string(project)}}
-			reply, err := e.submit(cmd.Context(), call, timeout)
+			reply, err := e.submit(cmd.Context(), call, defaultTimeout)
 			health, notObject := rawjson.ParseObject(reply.Body)
 			if err != nil || notObject != nil || raw {
 				return e.printReply(reply, err, raw)
@@ -123,7 +122,6 @@ func newHealthCommand(e *env) *cobra.Command {
 	}
 	e.addProjectFlag(cmd, &project)
 	addRawFlag(cmd, &raw)
-	addTimeoutFlag(cmd, &timeout)
 	return cmd
 }
 

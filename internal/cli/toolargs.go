@@ -77,7 +77,7 @@ func (a *toolArgs) parse(own *pflag.FlagSet, args []string) error {
 		case flag == nil && !toolsOnly && resemblesProject(name):
 			err = usagef("--%s looks like a slip for --project. If it is the tool's parameter, put it after --.", name)
 		case flag == nil:
-			err = a.addParam(service.Flag{Name: name, Value: value, Bare: !hasValue})
+			a.params = append(a.params, service.Flag{Name: name, Value: value, Bare: !hasValue})
 		case !hasValue && !isSwitch:
 			err = usagef("--%s needs a value.", name)
 		case !hasValue:
@@ -104,14 +104,6 @@ func resemblesProject(name string) bool {
 	name = strings.ToLower(name)
 	swapped := slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(meant))))
 	return swapped || levenshtein.ComputeDistance(name, meant) <= 1
-}
-
-func (a *toolArgs) addParam(param service.Flag) error {
-	if slices.ContainsFunc(a.params, func(p service.Flag) bool { return p.Name == param.Name }) {
-		return usagef(`--%s is given twice. Write a list as JSON: --%[1]s '["a","b"]'.`, param.Name)
-	}
-	a.params = append(a.params, param)
-	return nil
 }
 
 // call reads the files that the command line names, and returns the call that it asks for.
