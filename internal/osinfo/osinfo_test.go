@@ -51,7 +51,8 @@ func copyOfTestBinary(t *testing.T, dir, name string) string {
 // startChild runs cmd as a child; quit makes it exit, without waiting for it.
 func startChild(t *testing.T, cmd *exec.Cmd, dial string) (quit func()) {
 	t.Helper()
-	cmd.Env = append(os.Environ(), childVariable+"="+dial)
+	// Under the race detector a process would otherwise sleep a second as it exits.
+	cmd.Env = append(os.Environ(), childVariable+"="+dial, "GORACE=atexit_sleep_ms=0")
 	stdin, err := cmd.StdinPipe()
 	check(t, err)
 	stdout, err := cmd.StdoutPipe()

@@ -34,7 +34,7 @@ func (w *wire) Findings() []editor.Finding {
 
 // portFinding explains why we do not listen. That is no fault for a user who has no 1.x Editor.
 func portFinding(port int, cause error, inUse bool) editor.Finding {
-	const otherPort = "choose another port with " + portSetting + ", and enter it in Unity under Preferences > Unity MCP."
+	const otherPort = "choose another port with " + portSetting + ", enter it in Unity under Preferences > Unity MCP, and restart Unity."
 	f := editor.Finding{Level: editor.Warning, Subject: fmt.Sprintf("port %d", port)}
 	if errors.Is(cause, errYielded) {
 		f.Level = editor.OK

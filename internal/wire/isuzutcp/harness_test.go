@@ -112,9 +112,9 @@ func (h *host) linkAfter(clientID string, old editor.Link) (link editor.Link) {
 	return link
 }
 
-func (h *host) awaitReloading(clientID string) {
+func (h *host) awaitReloading() {
 	h.t.Helper()
-	eventually(h.t, clientID+" is reloading", func() bool { return h.sighting(clientID).State == editor.Reloading })
+	eventually(h.t, "the Editor is reloading", func() bool { return h.sighting(game).State == editor.Reloading })
 }
 
 type settings struct {

@@ -209,7 +209,7 @@ func TestEditorsAreBounded(t *testing.T) {
 	h.dial().register("Late-Editor-1").expectEnd()
 
 	first.sock.Close()
-	h.awaitReloading(game)
+	h.awaitReloading()
 	h.dial().register("Late-Editor-1")
 	h.linkAfter("Late-Editor-1", nil)
 }

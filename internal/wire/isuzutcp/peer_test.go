@@ -118,7 +118,7 @@ func TestHalfWrittenRequestIsNotSentAndLeavesDoubt(t *testing.T) {
 	// The half may be jamming the Editor, so it gets no command until it has answered a probe.
 	ed = h.dial().register(game)
 	probe := ed.expect("")
-	h.awaitReloading(game)
+	h.awaitReloading()
 	ed.answerProbe(probe)
 	h.linkAfter(game, link)
 }
@@ -130,7 +130,7 @@ func TestReplyOnANewConnection(t *testing.T) {
 	call := h.send(link, command("a.b", "{}"))
 	id := old.expect("a.b")
 	old.sock.Close()
-	h.awaitReloading(game)
+	h.awaitReloading()
 
 	ed := h.dial().register(game)
 	probe := ed.expect("")
@@ -157,7 +157,7 @@ func TestProbeAnsweredFirstMeansLost(t *testing.T) {
 	call := h.send(link, command("a.b", "{}"))
 	old.expect("a.b")
 	old.sock.Close()
-	h.awaitReloading(game)
+	h.awaitReloading()
 
 	ed := h.dial().register(game)
 	probe := ed.expect("")
@@ -178,7 +178,7 @@ func TestReplyCanFollowTheProbe(t *testing.T) {
 			id := old.expect("a.b")
 			if !onOldConnection {
 				old.sock.Close()
-				h.awaitReloading(game)
+				h.awaitReloading()
 			}
 			ed := h.dial().register(game)
 			ed.answerProbe(ed.expect(""))

@@ -90,9 +90,9 @@ func (*wire) Info() editor.WireInfo {
 			ID:     "jp.shiranui-isuzu.unity-mcp",
 			Title:  "isuzu UnityMCP 1.x",
 			Majors: []int{1},
-			Connect: "In Unity, open Preferences > Unity MCP, check that Host is 127.0.0.1 and Port is " +
-				"27182 (or your " + portSetting + "), and press Connect, after Disconnect if that is shown. " +
-				"Left alone, an Editor tries again within a minute.",
+			Connect: "An Editor that found no server tries again within a minute. If it does not, open Preferences > Unity MCP in Unity, " +
+				"check that Host is 127.0.0.1, Port is 27182 (or your " + portSetting + ") and Auto-start is on, and then " +
+				"recompile scripts or restart Unity, which makes it dial at once.",
 			Servers: []string{"unitymcp/build/index.js", `unitymcp\build\index.js`, "unity-mcp-ts"},
 		},
 		Toolset:  toolset{},
