@@ -148,7 +148,7 @@ func (c *client) serve(ctx context.Context, d *domain, s *session) {
 	defer cancel()
 	background.Go(func() {
 		<-ctx.Done()
-		s.conn.CloseNow() // The package's close frame never arrives.
+		_ = s.conn.CloseNow() // The package's close frame never arrives.
 	})
 	background.Go(func() {
 		for c.e.pause(ctx, keepAliveInterval) {
@@ -208,7 +208,7 @@ func (c *client) execute(d *domain, s *session, message rawjson.Object) bool {
 				{Key: "type", Value: rawjson.Quote("command_result")}, {Key: "id", Value: rawjson.Quote(id)}, {Key: "result", Value: envelope},
 			}.JSON())
 		},
-		hangUp:   func() { s.conn.CloseNow() },
+		hangUp:   func() { _ = s.conn.CloseNow() },
 		timeout:  time.Duration(max(1, seconds)) * time.Second,
 		expired:  fmt.Sprintf("Command '%s' timed out after %.0f seconds", name, seconds),
 		withdraw: true,

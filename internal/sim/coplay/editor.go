@@ -36,6 +36,10 @@ type transport interface {
 	stopped(next state)
 }
 
+// unloadTime passes between the closing of the sockets and the rest of a reload. Meanwhile a
+// status file still says "ready", as the package's does for up to half a second.
+const unloadTime = 16 * time.Millisecond
+
 type state int
 
 const (
@@ -84,6 +88,9 @@ func (e *Editor) stopLocked(next state) {
 		d.unloading.Store(true)
 		d.unload()
 		d.tasks.Wait()
+	}
+	if next == reloading {
+		time.Sleep(unloadTime)
 	}
 	e.transport.stopped(next)
 	if next != reloading && e.commands != nil {

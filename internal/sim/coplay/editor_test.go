@@ -199,7 +199,7 @@ func TestRedialsForEverButGivesUpAfterAReload(t *testing.T) {
 	h, e := startHub(t, 1000)
 	_, conn := h.next(t)
 	h.down.Store(true)
-	conn.CloseNow()
+	_ = conn.CloseNow()
 	eventually(t, "it has outlasted its schedule", func() bool { return int(h.refused.Load()) > len(redialDelays)+1 })
 	h.down.Store(false)
 	h.next(t)

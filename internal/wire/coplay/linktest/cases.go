@@ -76,7 +76,7 @@ func outcomes(t *testing.T, h *Host, e *simcoplay.Editor) {
 	e.SetEnabled("manage_scene", false)
 	Expect(t, h, e, editor.Command{Name: "manage_scene"}, "tool_not_found not_executed")
 	e.Handle("liar", func(json.RawMessage) (json.RawMessage, error) {
-		return nil, errors.New("Command 'liar' timed out after 1 seconds")
+		return nil, errors.New("Command 'liar' timed out after 1 seconds") //nolint:staticcheck // The package's wording.
 	})
 	Expect(t, h, e, editor.Command{Name: "liar"}, "tool_failed executed")
 

@@ -58,7 +58,7 @@ type reply struct {
 func newLink(conn *websocket.Conn, pid int) *link {
 	l := &link{conn: conn, project: editor.Sighting{PID: pid}, gone: make(chan struct{})}
 	l.ctx, l.hangUp = context.WithCancel(context.Background())
-	context.AfterFunc(l.ctx, func() { conn.CloseNow() })
+	context.AfterFunc(l.ctx, func() { _ = conn.CloseNow() })
 	return l
 }
 

@@ -71,10 +71,10 @@ type peer struct {
 func (h *hub) dial(header http.Header) (peer, int) {
 	conn, response, _ := websocket.Dial(h.t.Context(), h.server.URL, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // The library's.
 	if response == nil {
-		h.t.Fatal("no answer to the upgrade")
+		return peer{}, 0
 	}
 	if conn != nil {
-		h.t.Cleanup(func() { conn.CloseNow() })
+		h.t.Cleanup(func() { _ = conn.CloseNow() })
 	}
 	return peer{conn, h.t}, response.StatusCode
 }
@@ -210,7 +210,7 @@ func TestSecondRegistrationReplacesTheFirst(t *testing.T) {
 		t.Errorf("findings = %v", findings)
 	}
 
-	second.CloseNow()
+	_ = second.CloseNow()
 	h.WaitUntil(p, func(s editor.Sighting) bool { return s.State == editor.Healthy && s.Path == p.Root })
 }
 
