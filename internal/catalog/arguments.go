@@ -202,7 +202,8 @@ func (t *Tool) ApplyFlags(args *rawjson.Object, flags []service.Flag) error {
 	for _, flag := range flags {
 		name := t.spelling(flag.Name)
 		s := t.params().shapes[name]
-		if s == nil {
+		// Editors publish "any JSON" as an object without properties.
+		if s == nil || s.types == typeObject && s.properties == nil {
 			s = &shape{types: untyped}
 		}
 		value, isItem := s.fromFlag(flag)

@@ -2,6 +2,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,6 +19,9 @@ var ErrEncoding = errors.New("it is not UTF-8, nor UTF-16 with a byte order mark
 
 // DecodeText returns data as UTF-8 without a byte order mark.
 func DecodeText(data []byte) ([]byte, error) {
+	if utf8.Valid(data) {
+		return bytes.TrimPrefix(data, []byte("\uFEFF")), nil // without a copy
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(text) {
 		return nil, ErrEncoding

@@ -59,6 +59,18 @@ type Call struct {
 	Resumed bool `json:"resumed,omitempty"`
 }
 
+// CheckSize refuses a call whose arguments are past the limit.
+func CheckSize(call Call) *editor.Error {
+	size := len(call.Args)
+	if call.Code != nil {
+		size += len(*call.Code)
+	}
+	if size > editor.MaxArgumentBytes {
+		return editor.Refused(editor.CodeTooLarge, "The arguments take %d bytes, and the limit is 8 MiB. Send less at once.", size)
+	}
+	return nil
+}
+
 // A Flag is one --name value of a command line. Bare means that it had no value.
 type Flag struct {
 	Name  string `json:"name"`

@@ -104,3 +104,6 @@ func ParseProbe(text string) Probe {
 
 // Echo returns what the probe's result holds: its tag, then Bytes of padding.
 func (p Probe) Echo() string { return p.Tag + strings.Repeat("x", p.Bytes) }
+
+// LinePort picks [Options.LinePort] from a daemon's ports by wire.
+func LinePort(wirePorts map[string]int) int { return wirePorts["isuzu-tcp"] }

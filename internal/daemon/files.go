@@ -1,0 +1,106 @@
+package daemon
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
+
+	"unitymux/internal/config"
+	"unitymux/internal/files"
+	"unitymux/internal/rawjson"
+)
+
+// The daemon's files in its home. The locks are never deleted, since two processes could then lock different files.
+const (
+	lockFile    = "daemon.lock" // held for the daemon's whole life
+	startFile   = "start.lock"  // held by the one process that may start a daemon
+	addressFile = "daemon.json"
+	socketFile  = "daemon.sock"
+	crashFile   = "crash.log" // a detached daemon's standard output and error
+	tokenFile   = "token"
+)
+
+// Errors about whether there is a daemon.
+var (
+	ErrRunning    = errors.New("a unitymux daemon is already running")
+	ErrNotRunning = errors.New("the unitymux daemon is not running")
+)
+
+// acquire takes the daemon's lock.
+func acquire(home config.Home) (*flock.Flock, error) {
+	lock := flock.New(home.Path(lockFile))
+	for {
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return lock, err
+		}
+		// A client that looks for a daemon shares the lock for an instant.
+		if held, err := running(home); held || err != nil {
+			return nil, errors.Join(err, ErrRunning)
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// running reports whether a daemon holds the lock. That, and no process id, proves that it lives.
+func running(home config.Home) (bool, error) {
+	lock := flock.New(home.Path(lockFile), flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return !free, lock.Unlock()
+}
+
+// An address says where the local API listens.
+type address struct {
+	Network string `json:"network"`
+	Address string `json:"address"`
+	// Secret is new in each run, so one that a stale file leads to a stranger is worthless.
+	Secret string `json:"secret"`
+	PID    int    `json:"pid"`
+}
+
+func publish(home config.Home, a address) error {
+	return files.Publish(home.Path(addressFile), rawjson.Marshal(a), 0o600)
+}
+
+// withdraw is for the lock's holder alone.
+func withdraw(home config.Home) { _ = robustio.RemoveAll(home.Path(addressFile)) }
+
+func readAddress(home config.Home) (a address, err error) {
+	data, err := os.ReadFile(home.Path(addressFile))
+	if err == nil {
+		err = json.Unmarshal(data, &a)
+	}
+	return a, err
+}
+
+// Token returns the bearer token of the daemon's HTTP listeners. It lasts until its file is deleted.
+func Token(home config.Home) (string, error) {
+	path := home.Path(tokenFile)
+	data, err := files.ReadText(path)
+	if token := bytes.TrimSpace(data); len(token) > 0 {
+		return string(token), nil
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		token := rand.Text()
+		if err = os.MkdirAll(string(home), 0o700); err == nil {
+			err = files.Publish(path, []byte(token+"\n"), 0o600)
+		}
+		if err == nil {
+			return token, nil
+		}
+	}
+	return "", fmt.Errorf("the daemon's token: %w", err)
+}

@@ -1,0 +1,170 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/osinfo"
+)
+
+const (
+	maxConnections = 512
+	// readWait bounds a slow sender. It ends once the request's body has been read.
+	readWait = 15 * time.Second
+)
+
+// A port is one HTTP listener, which may have to wait for its number to be free.
+type port struct {
+	// candidates returns the numbers to try, in order.
+	candidates func() []int
+	purpose    string // continues "unitymux needs it for"
+	remedy     string
+	server     *http.Server
+	crowd      crowd
+
+	mu       sync.Mutex
+	wanted   bool
+	closed   bool
+	listener net.Listener
+	failure  error
+}
+
+func (p *port) serve(handler http.Handler, log *slog.Logger) *port {
+	p.server = &http.Server{
+		Handler: handler, ConnContext: withOwner, ConnState: p.crowd.track,
+		ReadHeaderTimeout: readWait / 3, ReadTimeout: readWait, IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	return p
+}
+
+// open listens, if the port is wanted and does not yet.
+func (p *port) open(want bool, log *slog.Logger) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.wanted = p.wanted || want; !p.wanted || p.closed || p.listener != nil {
+		return
+	}
+	retry := p.failure != nil
+	p.failure = fmt.Errorf("every port for %s is an Editor's", p.purpose)
+	for _, number := range p.candidates() {
+		if p.listener, p.failure = listenAlone(number); p.failure == nil {
+			log.Info("listening", "address", p.listener.Addr(), "for", p.purpose)
+			go p.server.Serve(p.listener) //nolint:errcheck // It ends when the listener is closed.
+			return
+		}
+	}
+	if !retry {
+		log.Warn("a port is taken, and will be tried again", "for", p.purpose, "cause", p.failure)
+	}
+}
+
+func (p *port) isWanted() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wanted
+}
+
+// number returns 0 unless the port listens.
+func (p *port) number() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.listener == nil {
+		return 0
+	}
+	return p.listener.Addr().(*net.TCPAddr).Port
+}
+
+func (p *port) finding() (editor.Finding, bool) {
+	p.mu.Lock()
+	failure := p.failure
+	p.mu.Unlock()
+	if failure == nil {
+		return editor.Finding{}, false
+	}
+	finding := editor.Finding{Level: editor.Problem, Subject: "ports", Message: fmt.Sprintf("unitymux cannot listen for %s: %v.", p.purpose, failure), Remedy: p.remedy}
+	if numbers := p.candidates(); len(numbers) > 0 {
+		finding.Subject = fmt.Sprintf("port %d", numbers[0])
+		if holder, ok := osinfo.Listener(numbers[0]); ok {
+			finding.Message = fmt.Sprintf("Port %d, which unitymux needs for %s, is taken by %s (pid %d).", numbers[0], p.purpose, holder.Name, holder.PID)
+		}
+	}
+	return finding, true
+}
+
+func (p *port) stopAccepting() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed = true; p.listener != nil {
+		_ = p.listener.Close()
+	}
+}
+
+// close gives the last replies a moment to leave.
+func (p *port) close() {
+	p.crowd.dropQuiet(maxConnections)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = p.server.Shutdown(ctx)
+	_ = p.server.Close()
+}
+
+// A crowd bounds a listener's connections. Those that have no request make room for newcomers,
+// so a flood of them cannot keep an agent out.
+type crowd struct {
+	mu    sync.Mutex
+	open  int
+	quiet []net.Conn // the longest quiet first
+}
+
+func (c *crowd) track(conn net.Conn, state http.ConnState) {
+	c.mu.Lock()
+	if i := slices.Index(c.quiet, conn); i >= 0 {
+		c.quiet = slices.Delete(c.quiet, i, i+1)
+	}
+	switch state {
+	case http.StateNew:
+		c.open++
+		c.quiet = append(c.quiet, conn)
+	case http.StateIdle:
+		c.quiet = append(c.quiet, conn)
+	case http.StateClosed, http.StateHijacked:
+		c.open--
+	case http.StateActive:
+	}
+	full := state == http.StateNew && c.open > maxConnections
+	c.mu.Unlock()
+	if full {
+		c.dropQuiet(1)
+	}
+}
+
+func (c *crowd) dropQuiet(n int) {
+	c.mu.Lock()
+	n = min(n, len(c.quiet))
+	dropped := slices.Clone(c.quiet[:n])
+	c.quiet = slices.Delete(c.quiet, 0, n)
+	c.mu.Unlock()
+	for _, conn := range dropped {
+		_ = conn.Close()
+	}
+}
+
+// listenAlone listens on loopback. Windows and macOS allow that beside another program's listener
+// on all addresses, whose loopback callers we would then steal; so there we look first.
+func listenAlone(number int) (net.Listener, error) {
+	if number != 0 && runtime.GOOS != "linux" {
+		if holder, taken := osinfo.Listener(number); taken {
+			return nil, fmt.Errorf("port %d is taken by %s", number, holder.Name)
+		}
+	}
+	return net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", number))
+}

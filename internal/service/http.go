@@ -1,0 +1,84 @@
+package service
+
+import (
+	"errors"
+	"io"
+	"mime"
+	"net"
+	"net/http"
+	"strconv"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/files"
+)
+
+// MaxBodyBytes bounds an HTTP request's body: the arguments, and room for what is around them.
+const MaxBodyBytes = editor.MaxArgumentBytes + 1<<20
+
+// ReadJSON returns a request's body, or the status and error with which to refuse it.
+// The daemon's listeners bound the time that this takes, and the memory of all requests together.
+func ReadJSON(w http.ResponseWriter, r *http.Request) (body []byte, status int, refusal *editor.Error) {
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" && r.ContentLength != 0 {
+		return nil, http.StatusUnsupportedMediaType, editor.Refused(editor.CodeInvalidParams, "Send the header Content-Type: application/json.")
+	}
+	var err error
+	if r.ContentLength >= 0 && r.ContentLength <= MaxBodyBytes {
+		body = make([]byte, r.ContentLength)
+		_, err = io.ReadFull(r.Body, body)
+	} else {
+		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, http.StatusRequestEntityTooLarge, editor.Refused(editor.CodeTooLarge, "The request is larger than the limit of 8 MiB on arguments. Send less at once.")
+	}
+	if err != nil {
+		return nil, http.StatusRequestTimeout, editor.Refused(editor.CodeInvalidParams, "The request's body did not arrive whole, or not in time.")
+	}
+	// Windows PowerShell sends a file's bytes as they are, mark included.
+	if body, err = files.DecodeText(body); err != nil {
+		return nil, http.StatusBadRequest, editor.Refused(editor.CodeInvalidParams, "The request's body cannot be read: %v.", err)
+	}
+	return body, 0, nil
+}
+
+// WriteJSON answers an HTTP request. It takes the body in pieces, so that a large result is not copied.
+func WriteJSON(w http.ResponseWriter, status int, pieces ...[]byte) {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Content-Length", strconv.Itoa(size))
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	body := net.Buffers(pieces)
+	_, _ = body.WriteTo(w) // A caller that has left finds its result in the ledger.
+}
+
+// WriteError answers an HTTP request with an [ErrorEnvelope].
+func WriteError(w http.ResponseWriter, status int, err error) {
+	WriteJSON(w, status, ErrorEnvelope(err))
+}
+
+// StatusOf returns the HTTP status that fits an error. None invites a retry of a call that may have run.
+func StatusOf(err error) int {
+	switch e := editor.AsError(err); e.Code {
+	case editor.CodeInvalidParams, editor.CodeUnsupported:
+		return http.StatusBadRequest
+	case editor.CodeTargetNotFound, editor.CodeToolNotFound, editor.CodeJobNotFound, "not_found":
+		return http.StatusNotFound
+	case editor.CodeTargetRequired, editor.CodeIdempotencyConflict, editor.CodeConfirmationRequired, editor.CodeLeased, editor.CodeCancelled, "conflict":
+		return http.StatusConflict
+	case editor.CodeTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case editor.CodeQueueFull:
+		return http.StatusTooManyRequests
+	case editor.CodeNoInstance, editor.CodeDaemonUnavailable, editor.CodeLedgerFailed, editor.CodeTimeout:
+		if e.Outcome == editor.NotExecuted {
+			return http.StatusServiceUnavailable
+		}
+		return http.StatusInternalServerError
+	default:
+		return http.StatusInternalServerError
+	}
+}
