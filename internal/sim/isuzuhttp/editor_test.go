@@ -87,15 +87,15 @@ func dial(t *testing.T, e *Editor) net.Conn {
 func send(t *testing.T, e *Editor, req message) net.Conn {
 	t.Helper()
 	body := string(req.Body) + req.BodyText
-	text := fmt.Sprintf("%s %s HTTP/1.1\r\n", req.Method, req.Path)
+	lines := []string{req.Method + " " + req.Path + " HTTP/1.1"}
 	for name, value := range req.Headers {
 		if name == "Content-Length" {
 			value = fmt.Sprint(len(body))
 		}
-		text += name + ": " + strings.Replace(value, strings.Repeat("0123456789abcdef", 4), e.Token(), 1) + "\r\n"
+		lines = append(lines, name+": "+strings.Replace(value, strings.Repeat("0123456789abcdef", 4), e.Token(), 1))
 	}
 	conn := dial(t, e)
-	_, err := io.WriteString(conn, text+"\r\n"+body)
+	_, err := io.WriteString(conn, strings.Join(append(lines, "", body), "\r\n"))
 	check(t, err)
 	return conn
 }
@@ -138,7 +138,7 @@ func shape(body []byte) string {
 func compare(t *testing.T, x exchange, conn net.Conn) {
 	t.Helper()
 	status, header, body := receive(t, conn)
-	want := append(x.Response.Body, x.Response.BodyText...)
+	want := []byte(string(x.Response.Body) + x.Response.BodyText)
 	if status != x.Response.Status || shape(body) != shape(want) {
 		t.Errorf("%s:\n got %d %s\nreal %d %s", x.Name, status, shape(body), x.Response.Status, shape(want))
 	}

@@ -156,6 +156,7 @@ func (d *domain) health() json.RawMessage {
 		RunningJobs int               `json:"runningJobs"`
 		Handlers    []handler         `json:"handlers,omitzero"`
 		Resources   []string          `json:"resources,omitzero"`
+		ToolCount   int               `json:"toolCount,omitzero"`
 		MainThread  *mainThreadHealth `json:"mainThread,omitzero"`
 	}{
 		V: e.version(), Project: e.project.Name, Unity: e.project.UnityVersion,
@@ -164,6 +165,9 @@ func (d *domain) health() json.RawMessage {
 		QueueDepth: e.project.Thread.Depth(), RunningJobs: jobs,
 	}
 	if e.v4 {
+		e.mu.Lock()
+		health.ToolCount = len(e.tools)
+		e.mu.Unlock()
 		health.MainThread = &mainThreadHealth{Dialog: e.openDialog(), DialogDetection: "available"}
 		if oldest > e.opts.Scale(time.Second) {
 			health.MainThread.StalledMs = oldest.Milliseconds()

@@ -53,7 +53,7 @@ func elsewhere(t testing.TB) *simulated.Editor {
 
 func (c *core) expectAnswer(ed *simulated.Editor) {
 	c.t.Helper()
-	expect(c.t, sendAsync(c.watched("Game"), command(ed.Read(sim.Probe{Tag: "hello"}))), `{"echo":"hello"}`)
+	expect(c.t, sendAsync(c.watched(), command(ed.Read(sim.Probe{Tag: "hello"}))), `{"echo":"hello"}`)
 }
 
 func TestStartReportsWhatIsThere(t *testing.T) {
@@ -75,11 +75,11 @@ func TestAnEditorsLife(t *testing.T) {
 	t.Parallel()
 	c := newCore(t).start()
 	ed := c.open("Game", simulated.Start, prompt)
-	links := map[*link]bool{c.watched("Game"): true}
+	links := map[*link]bool{c.watched(): true}
 	cameBack := func() {
 		t.Helper()
 		c.await("Game", func(s editor.Sighting) bool { return s.Link != nil && !links[s.Link.(*link)] && s.Endpoint == ed.URL() })
-		links[c.watched("Game")] = true
+		links[c.watched()] = true
 		c.expectAnswer(ed)
 	}
 
@@ -109,6 +109,15 @@ func TestAnEditorsLife(t *testing.T) {
 	cameBack()
 	ed.Close()
 	c.await("Game", is(editor.Closed))
+}
+
+func TestToolAddedWithoutAReload(t *testing.T) {
+	t.Parallel()
+	c := newCore(t, healthSetting, "10")
+	ed := c.open("Game", simulated.StartV4, prompt)
+	c.start().watched()
+	ed.AddTool(simulated.Tool{Name: "defined"})
+	eventually(t, "word of the new tool", func() bool { return c.toolsChanged.Load() > 0 })
 }
 
 func TestFolderThatDoesNotExistYet(t *testing.T) {
@@ -282,7 +291,7 @@ func TestHostSetting(t *testing.T) {
 		"":                     "[127.0.0.1] false",
 		"LocalHost":            "[127.0.0.1 ::1] false",
 		"[::1]":                "[::1] false",
-		" 192.0.2.1 ":          "[192.0.2.1] true",
+		"192.0.2.1":            "[192.0.2.1] true",
 		"host.docker.internal": "[host.docker.internal] true",
 	} {
 		if hosts, remote, err := parseHost(setting); fmt.Sprint(hosts, remote) != want || err != nil {

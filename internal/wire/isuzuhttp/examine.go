@@ -27,10 +27,12 @@ var (
 	errRestarted = errors.New("its server has restarted")
 )
 
-// A reading is what a health reply says about the life of a server. Both counts restart with it.
+// A reading is what a health reply says about the life of a server. Its uptime and requests restart with it.
 type reading struct {
 	UptimeSec float64 `json:"uptimeSec"`
 	ReqCount  int64   `json:"reqCount"`
+	// ToolCount is given by 4.x, whose tools can change without a reload.
+	ToolCount int `json:"toolCount"`
 
 	asked, answered time.Time
 }
@@ -84,6 +86,9 @@ func (l *link) read(ctx context.Context) error {
 	now.answered = time.Now()
 	if now.restartedSince(l.last) {
 		return errRestarted
+	}
+	if now.ToolCount != l.last.ToolCount && !l.last.answered.IsZero() {
+		l.toolsChanged()
 	}
 	l.last = now
 	return nil

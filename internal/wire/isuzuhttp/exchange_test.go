@@ -43,7 +43,7 @@ func scripted(t *testing.T, host string, respond func(*http.Request) string, set
 
 	c := newCore(t, settings...)
 	c.put("a.json", fmt.Appendf(nil, `{"projectPath":"/Game/Assets","projectName":"Game","token":"t","port":%d}`, listener.Addr().(*net.TCPAddr).Port))
-	return c.start().watched("Game")
+	return c.start().watched()
 }
 
 func response(status int, body string) string {

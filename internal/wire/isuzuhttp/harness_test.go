@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ type core struct {
 	mu           sync.Mutex
 	reports      []editor.Sighting
 	changed      chan struct{} // closed at the next report
-	toolsChanged int
+	toolsChanged atomic.Int32
 }
 
 // newCore prepares an isolated home. Unless settings say otherwise, only events drive the wire.
@@ -77,11 +78,7 @@ func (c *core) Report(s editor.Sighting) {
 	c.changed = make(chan struct{})
 }
 
-func (c *core) ToolsChanged(string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.toolsChanged++
-}
+func (c *core) ToolsChanged(string) { c.toolsChanged.Add(1) }
 
 func (*core) Message(string, string)           {}
 func (*core) PortNamed(int) bool               { return false }
@@ -125,12 +122,12 @@ func is(state editor.State) func(editor.Sighting) bool {
 	return func(s editor.Sighting) bool { return s.State == state }
 }
 
-// watched waits for a link that has passed its first check.
-func (c *core) watched(name string) *link {
+// watched waits for a link to Game that has passed its first check.
+func (c *core) watched() *link {
 	c.t.Helper()
 	var l *link
-	eventually(c.t, "the first check of "+name, func() bool {
-		l = c.await(name, is(editor.Healthy)).Link.(*link)
+	eventually(c.t, "the first check", func() bool {
+		l = c.await("Game", is(editor.Healthy)).Link.(*link)
 		return l.watched.Load() && l.ctx.Err() == nil
 	})
 	return l
@@ -168,7 +165,7 @@ func game(t testing.TB, start starter, speed int) (*core, *simulated.Editor) {
 	t.Helper()
 	c := newCore(t)
 	ed := c.open("Game", start, speed)
-	c.start().watched("Game")
+	c.start().watched()
 	return c, ed
 }
 
@@ -225,7 +222,7 @@ type caller struct {
 	sent    []string
 }
 
-func (c *core) caller() *caller { return &caller{core: c, link: c.watched("Game")} }
+func (c *core) caller() *caller { return &caller{core: c, link: c.watched()} }
 
 func (c *caller) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, error) {
 	cmd.Progress = c.Progress

@@ -43,13 +43,13 @@ func TestJobsEndAsPromptCallsDo(t *testing.T) {
 				page:              {Tool: "list"},
 			} {
 				release := ed.Project().Thread.Block()
-				done, _ := asJob(t, c.watched("Game"), command(inv))
+				done, _ := asJob(t, c.watched(), command(inv))
 				release()
 				expect(t, done, want)
 			}
 			for fault, want := range map[sim.Fault]string{sim.Throw: test.thrown, sim.Refuse: "invalid_params executed"} {
 				release := ed.Project().Thread.Block()
-				done, _ := asJob(t, c.watched("Game"), command(ed.Write(sim.Probe{Tag: string(fault), Fault: fault})))
+				done, _ := asJob(t, c.watched(), command(ed.Write(sim.Probe{Tag: string(fault), Fault: fault})))
 				release()
 				if got := expect(t, done, want); !strings.Contains(got.err.Error(), "probe") {
 					t.Errorf("%v lacks the tool's own message", got.err)
@@ -65,7 +65,7 @@ func TestJobsEndAsPromptCallsDo(t *testing.T) {
 func TestCancel(t *testing.T) {
 	t.Parallel()
 	c, ed := game(t, simulated.Start, impatient)
-	l := c.watched("Game")
+	l := c.watched()
 	started, finish := make(chan struct{}), make(chan struct{})
 	ed.AddTool(simulated.Tool{Name: "build", Run: func(json.RawMessage) (json.RawMessage, error) {
 		close(started)
@@ -94,7 +94,7 @@ func TestJobIDReusedAfterReload(t *testing.T) {
 	c, ed := game(t, simulated.Start, impatient)
 	release := ed.Project().Thread.Block()
 	defer release()
-	old := c.watched("Game")
+	old := c.watched()
 	first, firstText := asJob(t, old, command(ed.Write(sim.Probe{Tag: "first"})))
 	ed.BeginReload()
 	ed.EndReload()
@@ -111,7 +111,7 @@ func TestJobIDReusedAfterReload(t *testing.T) {
 func TestJobOutlivesWhatIsNoReload(t *testing.T) {
 	t.Parallel()
 	c, ed := game(t, simulated.StartV4, impatient)
-	l := c.watched("Game")
+	l := c.watched()
 	release := ed.Project().Thread.Block()
 	done, _ := asJob(t, l, command(ed.Write(sim.Probe{Tag: "kept"})))
 
@@ -122,7 +122,7 @@ func TestJobOutlivesWhatIsNoReload(t *testing.T) {
 
 	release()
 	expect(t, done, `{"echo":"kept"}`)
-	if c.watched("Game") != l {
+	if c.watched() != l {
 		t.Error("the link was replaced, though there was no reload")
 	}
 }
@@ -131,7 +131,7 @@ func TestCrashEndsAJob(t *testing.T) {
 	t.Parallel()
 	c, ed := game(t, simulated.Start, impatient)
 	defer ed.Project().Thread.Block()()
-	done, _ := asJob(t, c.watched("Game"), command(ed.Write(sim.Probe{Tag: "doomed"})))
+	done, _ := asJob(t, c.watched(), command(ed.Write(sim.Probe{Tag: "doomed"})))
 	ed.Crash()
 	expect(t, done, "lost")
 	if now, _ := c.latest("Game"); now.State != editor.Closed {
@@ -147,7 +147,7 @@ func TestWaitersAreToldWhatStallsTheEditor(t *testing.T) {
 			t.Errorf("an idle Editor has the stall %q and error %v", health.Stall, err)
 		}
 		dismiss := ed.ShowDialog("Save Scene?")
-		done, progress := asJob(t, c.watched("Game"), command(ed.Write(sim.Probe{Tag: "held"})))
+		done, progress := asJob(t, c.watched(), command(ed.Write(sim.Probe{Tag: "held"})))
 		health, err := toolset{}.Health(t.Context(), c.caller())
 		if err != nil || !strings.Contains(progress, want) || !strings.Contains(health.Stall, want) {
 			t.Errorf("progress %q and stall %q (%v) should both mention %s", progress, health.Stall, err, want)

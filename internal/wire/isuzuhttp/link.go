@@ -66,12 +66,14 @@ func (l *link) send(ctx context.Context, cmd editor.Command) (json.RawMessage, e
 	case r.tokenRefused():
 		return nil, notSent("the server on the Editor's port did not accept its token")
 	case r.code == string(editor.CodeToolNotFound):
-		l.station.wire.host.ToolsChanged(l.station.descriptor.Load().hash)
+		l.toolsChanged()
 	case r.code == string(editor.CodeJobNotFound) && strings.HasPrefix(cmd.Name, jobRoute):
 		return nil, editor.Refused(editor.CodeJobNotFound, "%s", r.message)
 	}
 	return nil, failure(r.code, r.message)
 }
+
+func (l *link) toolsChanged() { l.station.wire.host.ToolsChanged(l.station.descriptor.Load().hash) }
 
 // tokenRefused tells the server's own refusal, which comes before any routing, from that of a
 // tool that has run and chose the same code.

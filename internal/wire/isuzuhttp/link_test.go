@@ -2,7 +2,6 @@ package isuzuhttp
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -23,7 +22,7 @@ func TestFaultsAfterTheToolRan(t *testing.T) {
 		sim.Throw:       "tool_failed executed",
 		sim.Refuse:      "invalid_params executed",
 	} {
-		tag, l := "tag-"+string(fault), c.watched("Game")
+		tag, l := "tag-"+string(fault), c.watched()
 		expect(t, sendAsync(l, command(ed.Write(sim.Probe{Tag: tag, Fault: fault}))), want)
 		if runs := ed.Project().Runs(tag); runs != 1 {
 			t.Errorf("%q ran %d times", fault, runs)
@@ -37,7 +36,7 @@ func TestFaultsAfterTheToolRan(t *testing.T) {
 func TestReloadTakesQueuedCall(t *testing.T) {
 	t.Parallel()
 	c, ed := game(t, simulated.Start, prompt)
-	l := c.watched("Game")
+	l := c.watched()
 	defer ed.Project().Thread.Block()()
 	queued := sendAsync(l, command(ed.Write(sim.Probe{Tag: "queued"})))
 	eventually(t, "the call to queue", func() bool { return ed.Project().Thread.Depth() == 1 })
@@ -58,7 +57,7 @@ func TestReloadTakesQueuedCall(t *testing.T) {
 func TestPayloadsSurvive(t *testing.T) {
 	t.Parallel()
 	c, ed := game(t, simulated.Start, prompt)
-	l := c.watched("Game")
+	l := c.watched()
 	send := func(tool, args string) <-chan answer {
 		return sendAsync(l, command(sim.Invocation{Tool: tool, Args: json.RawMessage(args)}))
 	}
@@ -80,16 +79,17 @@ func TestPayloadsSurvive(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	t.Parallel()
-	c, ed := game(t, simulated.StartV4, prompt)
+	c := newCore(t)
+	ed := c.open("Game", simulated.StartV4, prompt)
 	throws := func(name string, err error) {
 		ed.AddTool(simulated.Tool{Name: name, Run: func(json.RawMessage) (json.RawMessage, error) { return nil, err }})
 	}
 	ed.AddTool(simulated.Tool{Name: "wipe", Destructive: true})
 	throws("stopped", &simulated.ToolError{Status: 409, Code: "server_stopped", Message: "It shut down before this work started."})
-	throws("mimic", errors.New("it failed before this work started.")) //nolint:revive,staticcheck // The full stop is the point.
+	throws("mimic", &simulated.ToolError{Status: 500, Code: "tool_failed", Message: "It failed before this work started."})
 	throws("login", &simulated.ToolError{Status: 401, Code: "unauthorized", Message: "The asset server refused us."})
 
-	l := c.watched("Game")
+	l := c.start().watched()
 	for tool, want := range map[string]string{
 		"absent":  "tool_not_found not_executed",
 		"wipe":    "confirmation_required not_executed",
@@ -99,8 +99,8 @@ func TestRefusals(t *testing.T) {
 	} {
 		expect(t, sendAsync(l, command(sim.Invocation{Tool: tool})), want)
 	}
-	if c.toolsChanged != 1 {
-		t.Errorf("the core was told %d times that the tools changed, want once", c.toolsChanged)
+	if told := c.toolsChanged.Load(); told != 1 {
+		t.Errorf("the core was told %d times that the tools changed, want once", told)
 	}
 	grows := fmt.Appendf(nil, `{"text":%q}`, strings.Repeat("é", 1<<20+1<<19))
 	expect(t, sendAsync(l, command(sim.Invocation{Tool: simulated.EchoTool, Args: grows})), "too_large not_executed")
@@ -142,7 +142,7 @@ func TestWritesThroughReloadsNeverRunTwice(t *testing.T) {
 
 func BenchmarkSend(b *testing.B) {
 	c, ed := game(b, simulated.Start, prompt)
-	l := c.watched("Game")
+	l := c.watched()
 	for _, size := range []int{200, 60 << 10, 16 << 20} {
 		cmd := command(ed.Read(sim.Probe{Tag: "read", Bytes: size}))
 		b.Run(fmt.Sprint(size), func(b *testing.B) {

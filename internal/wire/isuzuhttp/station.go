@@ -180,6 +180,7 @@ func (s *station) askForProofLocked() {
 
 		s.wire.mu.Lock()
 		defer s.wire.mu.Unlock()
+		l.askedForProof = false
 		if err == nil {
 			s.proven = true
 			s.wire.refreshLocked()

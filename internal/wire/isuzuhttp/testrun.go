@@ -12,6 +12,10 @@ import (
 	"unitymux/internal/rawjson"
 )
 
+// firstTestWait is how long a run may show nothing before we suspect a dialog. 3.x starts a run
+// even with unsaved scenes, and Unity then stops to ask about them.
+const firstTestWait = 10 * time.Second
+
 // testResults describes the Editor's latest run. Runs have no ids, so their start tells them apart.
 type testResults struct {
 	Status                                string
@@ -68,7 +72,7 @@ func runTests(ctx context.Context, ed editor.Caller, filter string) (*editor.Tes
 }
 
 func followTests(ctx context.Context, ed editor.Caller, first testResults) (*editor.TestRun, error) {
-	began := time.Now()
+	began, hinted := time.Now(), false
 	for last, quiet := first, 0; last.Status != "completed"; {
 		if quiet == quietPolls {
 			return &editor.TestRun{Lost: "a domain reload interrupted the run, and it did not resume"}, nil
@@ -100,6 +104,10 @@ func followTests(ctx context.Context, ed editor.Caller, first testResults) (*edi
 			quiet = 0
 		default:
 			quiet++
+		}
+		if !hinted && now.FinishedCount == 0 && time.Since(began) > firstTestWait {
+			hinted = true
+			ed.Progress("running tests: none has finished yet; Unity may be asking whether to save a scene")
 		}
 		last = now
 	}

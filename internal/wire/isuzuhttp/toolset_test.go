@@ -124,7 +124,7 @@ func TestTheEditorsOwnJobs(t *testing.T) {
 	c, ed := game(t, simulated.Start, impatient)
 	defer ed.Project().Thread.Block()()
 	cmd := toolCommand(simulated.EchoTool, nil)
-	done, _ := asJob(t, c.watched("Game"), cmd)
+	done, _ := asJob(t, c.watched(), cmd)
 	for _, step := range []struct{ name, key, want string }{
 		{"jobs", "jobs", "["},
 		{"jobs/echo-1", "status", `"running"`},
