@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unitymux/internal/config"
+	"unitymux/internal/daemon"
 	"unitymux/internal/editor"
 	"unitymux/internal/service"
 	"unitymux/internal/term"
@@ -33,6 +34,8 @@ type App struct {
 	Wires []editor.Wire
 	// Serve speaks MCP on a pair of streams until in ends.
 	Serve func(ctx context.Context, svc service.Service, in io.Reader, out io.Writer, opts ServeOptions) error
+	// Front makes the daemon's HTTP front ends.
+	Front func(service.Service, *config.Settings) daemon.Front
 	// Demo shows the product on simulated Editors. With stay, it runs until ctx ends.
 	Demo func(ctx context.Context, out io.Writer, stay bool) error
 
@@ -107,7 +110,7 @@ A terminal gets tables and a pipe gets JSON. Exit codes: 0 done, 1 failed, 2 usa
 	}
 	group("Editors:", newProjectsCommand, newHealthCommand, newToolsCommand, newCallCommand, newJobsCommand, newHistoryCommand)
 	group("Across projects:", newVerifyCommand, newCompareCommand)
-	group("Agents and this machine:", newServeCommand, newSetupCommand, newDemoCommand)
+	group("Agents and this machine:", newServeCommand, newSetupCommand, newDoctorCommand, newUninstallCommand, newUICommand, newDaemonCommand, newDemoCommand)
 	root.AddCommand(newVersionCommand(e))
 	return root
 }

@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"os"
 
 	"unitymux/internal/config"
+	"unitymux/internal/daemon"
 	"unitymux/internal/editor"
 	"unitymux/internal/service"
 )
@@ -16,7 +15,8 @@ const defaultSetting = "UNITY_MCP_DEFAULT_INSTANCE"
 // An env is what the commands of one run share.
 type env struct {
 	Streams
-	app App
+	app    App
+	client *daemon.Client // nil until a command connects
 }
 
 func (e *env) home() (config.Home, error) {
@@ -54,10 +54,18 @@ func (e *env) connect() (*caller, error) {
 		}
 	}
 	c.scope = service.Scope{Session: service.NewID(), Client: "cli", Default: c.settings.String(defaultSetting), Dirs: []string{dir}}
-	return c, errors.New("this build has no daemon")
+	if e.client == nil {
+		e.client = daemon.NewClient(home)
+	}
+	c.Service = e.client
+	return c, nil
 }
 
-func (e *env) close() {}
+func (e *env) close() {
+	if e.client != nil {
+		e.client.Close()
+	}
+}
 
 // selecting returns the caller's scope for a request with this selector.
 func (c *caller) selecting(selector string) service.Scope {
@@ -65,5 +73,3 @@ func (c *caller) selecting(selector string) service.Scope {
 	scope.Selector = selector
 	return scope
 }
-
-func (e *env) probe(context.Context) (int, error) { return 0, errors.New("this build has no daemon") }

@@ -27,7 +27,9 @@ const (
 func CreateObject(name string) []string { return []string{"gameobject_create", "--name", name} }
 
 // ReadScript returns the tool and parameters that read a long script, in which the two Racers differ by a line.
-func ReadScript() []string { return []string{"manage_script", "--action", "read", "--name", "Car", "--path", "Assets"} }
+func ReadScript() []string {
+	return []string{"manage_script", "--action", "read", "--name", "Car", "--path", "Assets"}
+}
 
 // A Studio is the running Editors, by project.
 type Studio map[string]sim.Editor
