@@ -4,14 +4,10 @@ package rest
 
 import (
 	"encoding/json"
-	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
@@ -23,8 +19,6 @@ type api struct {
 	svc      service.Service
 	session  *service.Session
 	patience service.Patience
-	// bodies counts the bytes of large requests under way.
-	bodies *semaphore.Weighted
 }
 
 // Mount adds the routes.
@@ -33,7 +27,6 @@ func Mount(mux *http.ServeMux, svc service.Service, patience service.Patience) {
 		svc:      svc,
 		session:  service.NewSession(service.Scope{Client: "http"}),
 		patience: patience,
-		bodies:   semaphore.NewWeighted(bodyBudget),
 	}
 	a.session.Shared = true
 	mux.Handle("/health", only(http.MethodGet, serveHealth))
@@ -58,7 +51,7 @@ func only(method string, serve http.HandlerFunc) http.HandlerFunc {
 }
 
 func serveHealth(w http.ResponseWriter, _ *http.Request) {
-	respond(w, http.StatusOK, rawjson.Marshal(struct {
+	service.WriteJSON(w, http.StatusOK, rawjson.Marshal(struct {
 		Status    string  `json:"status"`
 		Timestamp float64 `json:"timestamp"`
 		Version   string  `json:"version"`
@@ -86,7 +79,7 @@ func (a *api) serveInstances(w http.ResponseWriter, r *http.Request) {
 			instances = append(instances, instance{SessionID: p.ID, Project: p.Name, Hash: p.Hash, UnityVersion: p.UnityVersion, State: p.State})
 		}
 	}
-	respond(w, http.StatusOK, rawjson.Marshal(struct {
+	service.WriteJSON(w, http.StatusOK, rawjson.Marshal(struct {
 		Success   bool       `json:"success"`
 		Instances []instance `json:"instances"`
 	}{true, instances}))
@@ -127,7 +120,7 @@ func (a *api) serveCustomTools(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	answer.ToolCount = len(answer.Tools)
-	respond(w, http.StatusOK, rawjson.Marshal(answer))
+	service.WriteJSON(w, http.StatusOK, rawjson.Marshal(answer))
 }
 
 // A failure fits both shapes that the package has for one, and adds our code and outcome.
@@ -142,46 +135,13 @@ type failure struct {
 
 func fail(w http.ResponseWriter, err error) {
 	e := editor.AsError(err)
-	refuse(w, statusOf(e), e)
+	status := service.StatusOf(e)
+	if e.Outcome == editor.Executed {
+		status = http.StatusOK // The package's server gives that for whatever a command answers.
+	}
+	refuse(w, status, e)
 }
 
 func refuse(w http.ResponseWriter, status int, e *editor.Error) {
-	respond(w, status, rawjson.Marshal(failure{Status: "error", Error: e.Message, Code: e.Code, Outcome: e.Outcome, Data: e.Data}))
-}
-
-func statusOf(e *editor.Error) int {
-	switch {
-	case e.Outcome == editor.Executed:
-		return http.StatusOK // The package's server gives 200 for whatever a command answers.
-	case e.Outcome == editor.Unknown:
-		return http.StatusInternalServerError
-	}
-	switch e.Code {
-	case editor.CodeTargetNotFound, editor.CodeToolNotFound:
-		return http.StatusNotFound
-	case editor.CodeTargetRequired, editor.CodeIdempotencyConflict, editor.CodeLeased:
-		return http.StatusConflict
-	case editor.CodeInvalidParams, editor.CodeUnsupported:
-		return http.StatusBadRequest
-	case editor.CodeTooLarge:
-		return http.StatusRequestEntityTooLarge
-	case editor.CodeQueueFull:
-		return http.StatusTooManyRequests
-	default:
-		return http.StatusServiceUnavailable
-	}
-}
-
-// respond takes the body in pieces, so that a large result is not copied.
-func respond(w http.ResponseWriter, status int, pieces ...[]byte) {
-	size := 0
-	for _, piece := range pieces {
-		size += len(piece)
-	}
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.Header().Set("Content-Length", strconv.Itoa(size))
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	body := net.Buffers(pieces)
-	_, _ = body.WriteTo(w) // A caller that has left finds its result in the ledger.
+	service.WriteJSON(w, status, rawjson.Marshal(failure{Status: "error", Error: e.Message, Code: e.Code, Outcome: e.Outcome, Data: e.Data}))
 }

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
@@ -174,6 +172,7 @@ func TestBadRequestsRunNothing(t *testing.T) {
 		s.post(body, http.StatusBadRequest, `"outcome":"not_executed"`)
 	}
 	s.ask(http.MethodPost, "/api/command", strings.NewReader(sound), http.Header{"Content-Type": {"text/plain"}}, http.StatusUnsupportedMediaType)
+	s.post(write(sim.Probe{Tag: strings.Repeat("x", editor.MaxArgumentBytes)}, "P"), http.StatusRequestEntityTooLarge, `"code":"too_large"`)
 	s.ask(http.MethodPost, "/api/instances", nil, jsonHeader(), http.StatusMethodNotAllowed)
 	s.get("/api/command", http.StatusMethodNotAllowed)
 	fromPage := jsonHeader()
@@ -183,36 +182,6 @@ func TestBadRequestsRunNothing(t *testing.T) {
 		t.Errorf("journal = %v", got)
 	}
 	s.post("\uFEFF"+sound+"\r\n", http.StatusOK)
-}
-
-func TestLargeBodiesAreBounded(t *testing.T) {
-	s := serve(t, nil)
-	s.open("P", simcoplay.StartWS)
-	statuses := make(chan string, 16)
-	claim := func(size int) {
-		address := strings.TrimPrefix(s.URL, "http://")
-		conn, err := net.Dial("tcp", address)
-		linktest.Must(t, err)
-		t.Cleanup(func() { conn.Close() })
-		fmt.Fprintf(conn, "POST /api/command HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", address, size)
-		go func() {
-			line := make([]byte, len("HTTP/1.1 200"))
-			_ = conn.SetDeadline(time.Now().Add(time.Minute))
-			_, _ = io.ReadFull(conn, line)
-			statuses <- string(line[len("HTTP/1.1 "):])
-		}()
-	}
-	claim(1 << 40)
-	if got := <-statuses; got != "413" {
-		t.Errorf("a huge body: status %s", got)
-	}
-	for range 9 {
-		claim(editor.MaxArgumentBytes)
-	}
-	if got := <-statuses; got != "429" {
-		t.Errorf("the ninth large body: status %s", got)
-	}
-	s.post(`{"type":"ping"}`, http.StatusOK)
 }
 
 func TestSwitchingTransportKeepsTheID(t *testing.T) {
