@@ -178,8 +178,7 @@ func (d *daemon) serve(ctx context.Context) {
 
 // needed reports whether anything has depended on the daemon since it was last asked.
 func (d *daemon) needed() bool {
-	visited := d.local.visited()
-	requested := d.web.requested.Swap(false)
+	visited, requested := d.local.visited(), d.web.busy()
 	return visited || requested || d.resident.Load() || d.gateway.Needed() || d.front.Busy != nil && d.front.Busy()
 }
 

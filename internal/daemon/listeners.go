@@ -35,7 +35,8 @@ type listeners struct {
 	settings  *config.Settings
 	token     string
 	log       *slog.Logger
-	requested atomic.Bool
+	requested atomic.Bool  // since busy was last called
+	serving   atomic.Int64 // requests
 
 	wires []editor.Wire
 	own   *port
@@ -81,6 +82,8 @@ func (l *listeners) configure(g *gateway.Gateway, wires []editor.Wire, front Fro
 	guarded := func(page http.Handler, browsers bool) http.Handler {
 		return &guard{token: l.token, browsers: browsers, dials: dials, bodies: bodies, next: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			l.requested.Store(true)
+			l.serving.Add(1)
+			defer l.serving.Add(-1)
 			if page != nil && (r.URL.Path == "/" || strings.HasPrefix(r.URL.Path, "/ui/")) {
 				page.ServeHTTP(w, r)
 			} else {
@@ -230,6 +233,9 @@ func (l *listeners) findings() []editor.Finding {
 	}
 	return findings
 }
+
+// busy reports whether a request is under way, or one has come since the last call.
+func (l *listeners) busy() bool { return l.requested.Swap(false) || l.serving.Load() > 0 }
 
 func (l *listeners) ownPort() int { return l.own.number() }
 

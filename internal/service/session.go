@@ -13,8 +13,8 @@ const maxUnseen = 16
 // so it outlasts any daemon. It is safe for concurrent use.
 type Session struct {
 	// Shared means that unrelated callers use the session because their protocol has none. It then
-	// remembers nothing but the calls whose results were missed, and one caller's write does not
-	// make it forget another's.
+	// remembers nothing but the calls whose results were missed, one caller's write does not make
+	// it forget another's, and each call takes its turn as a session of its own.
 	Shared bool
 
 	mu     sync.Mutex
@@ -57,7 +57,9 @@ func (s *Session) Groups() map[string]bool {
 // its scope but the selector, and learns from the reply.
 func (s *Session) Submit(ctx context.Context, svc Service, call Call, progress func(Progress)) (wait func() (Reply, error)) {
 	call.ID = NewID()
-	call.Scope = s.Scope(call.Scope.Selector)
+	if call.Scope = s.Scope(call.Scope.Selector); s.Shared {
+		call.Scope.Session = ""
+	}
 
 	s.mu.Lock()
 	call.Groups = s.groups
