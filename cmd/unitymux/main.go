@@ -1,0 +1,55 @@
+// Command unitymux connects AI agents, shells and scripts to any number of running Unity Editors.
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+
+	"unitymux/internal/cli"
+	"unitymux/internal/config"
+	"unitymux/internal/daemon"
+	"unitymux/internal/demo"
+	"unitymux/internal/editor"
+	"unitymux/internal/mcpserver"
+	"unitymux/internal/service"
+	"unitymux/internal/web"
+	"unitymux/internal/wire/coplay/tcp"
+	"unitymux/internal/wire/coplay/ws"
+	"unitymux/internal/wire/isuzuhttp"
+	"unitymux/internal/wire/isuzutcp"
+)
+
+func main() {
+	// Wires start in this order. One that listens comes after those whose Editors may own its port.
+	wires := []editor.Wire{
+		isuzuhttp.New(),
+		ws.New(),
+		tcp.New(),
+		isuzutcp.New(),
+	}
+	os.Exit(cli.Run(context.Background(), os.Args[1:], cli.OSStreams(), newApp(wires)))
+}
+
+// newApp joins the front ends, which do not know each other.
+func newApp(wires []editor.Wire) cli.App {
+	app := cli.App{Wires: wires}
+	app.Serve = func(ctx context.Context, svc service.Service, in io.Reader, out io.Writer, opts cli.ServeOptions) error {
+		return mcpserver.ServeStdio(ctx, svc, in, out, mcpserver.Options{
+			Wires: wires, Default: opts.Default, Dirs: opts.Dirs,
+			Compact: opts.Compact, Groups: opts.Groups, MaxResult: opts.MaxResult, Patience: opts.Patience,
+		})
+	}
+	app.Front = func(svc service.Service, settings *config.Settings) daemon.Front {
+		patience := settings.AgentPatience()
+		mcp := mcpserver.NewHTTP(svc, mcpserver.Options{Wires: wires, Patience: patience})
+		api := http.NewServeMux()
+		api.Handle("/mcp", mcp)
+		api.Handle("/mcp/", mcp)
+		api.Handle("/", web.Proxy(svc, patience))
+		return daemon.Front{API: api, Page: web.Page(svc), Busy: mcp.Busy, Close: mcp.Close}
+	}
+	app.Demo = func(ctx context.Context, out io.Writer, stay bool) error { return demo.Run(ctx, app, out, stay) }
+	return app
+}
