@@ -83,7 +83,8 @@ func (e *Editor) compile() {
 	e.after(takes, func() {
 		if finish() {
 			// For a moment the Editor looks idle, with the old code still loaded.
-			e.after(frame, func() { e.wantReload = true })
+			// If another compile is due by then, the reload waits for that one.
+			e.after(frame, func() { e.wantReload = !c.requested && !c.compiling })
 		}
 	})
 }

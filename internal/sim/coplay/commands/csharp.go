@@ -3,12 +3,18 @@ package commands
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var nonCode = lazyRegexp(`(?s)//[^\n]*|/\*.*?(?:\*/|$)|@"(?:[^"]|"")*"?|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?`)
 
 // codeOnly blanks out comments and literals, and keeps every offset.
 func codeOnly(text string) string {
-	return regexp.MustCompile(`(?s)//[^\n]*|/\*.*?(?:\*/|$)|@"(?:[^"]|"")*"?|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?`).
-		ReplaceAllStringFunc(text, func(literal string) string { return strings.Repeat(" ", len(literal)) })
+	return nonCode().ReplaceAllStringFunc(text, func(literal string) string { return strings.Repeat(" ", len(literal)) })
 }
 
 // imbalance returns the line of an unmatched bracket and the one that it lacks, or 0.

@@ -32,7 +32,7 @@ type Editor struct {
 	reloading  bool
 	parked     []func() // steps that fell due during a reload
 
-	domain   domain
+	domain   *domain
 	compiler compiler
 	tests    testRunner
 	scene    scene

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -31,9 +30,11 @@ func hash(text string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+var identifier = lazyRegexp(`^[a-zA-Z_]\w*$`)
+
 func (e *Editor) manageScript(p params) reply {
 	action, name := p.lower("action"), p.Text("name")
-	if !regexp.MustCompile(`^[a-zA-Z_]\w*$`).MatchString(name) {
+	if !identifier().MatchString(name) {
 		return fail("Invalid script name: '%s'. Use only letters, numbers, underscores, and don't start with a number.", name)
 	}
 	folder, ok := assetFolder(p.Text("path"))
@@ -145,7 +146,12 @@ func (e *Editor) save(s script, text string, edits int, options params) reply {
 	if immediate {
 		e.importAndCompile()
 	} else {
-		e.after(debounce, e.importAndCompile)
+		scheduledIn := e.domain
+		e.after(debounce, func() {
+			if e.domain == scheduledIn {
+				e.importAndCompile()
+			}
+		})
 	}
 	data["scheduledRefresh"] = !immediate
 	return succeed(fmt.Sprintf("Applied %d edit(s) to '%s'.", edits, s.asset), data)

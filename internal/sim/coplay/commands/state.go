@@ -10,8 +10,8 @@ type domain struct {
 	sequence                        int
 }
 
-func newDomain() domain {
-	d := domain{loaded: time.Now().UnixMilli()}
+func newDomain() *domain {
+	d := &domain{loaded: time.Now().UnixMilli()}
 	d.observe()
 	return d
 }

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -55,6 +54,8 @@ func offset(text string, line, col int) (int, bool) {
 	return len(text), l == line && c == col
 }
 
+var usingDirective = lazyRegexp(`(?m)^\s*using\s+(?:static\s+)?(?:[A-Za-z_]\w*\s*=\s*)?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*\s*;`)
+
 func (e *Editor) applyTextEdits(s script, p params) reply {
 	edits := p.objects("edits")
 	switch current, expected := hash(s.text), p.lower("precondition_sha256"); {
@@ -66,7 +67,7 @@ func (e *Editor) applyTextEdits(s script, p params) reply {
 		return failWith("stale_file", object{"status": "stale_file", "expected_sha256": expected, "current_sha256": current})
 	}
 
-	firstUsing := regexp.MustCompile(`(?m)^\s*using\s+(?:static\s+)?(?:[A-Za-z_]\w*\s*=\s*)?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*\s*;`).FindStringIndex(s.text)
+	firstUsing := usingDirective().FindStringIndex(s.text)
 	var changes []change
 	size := 0
 	for _, edit := range edits {
@@ -100,11 +101,13 @@ func (e *Editor) applyTextEdits(s script, p params) reply {
 	return e.save(s, strings.ToValidUTF8(text, "\uFFFD"), len(changes), p.object("options"))
 }
 
+var methodHeader = lazyRegexp(`(?m)^[\t ]*(?:\[[^\]]+\][\t ]*)*(?:public|private|protected|internal|static|virtual|override|sealed|async|extern|unsafe|new|partial)[\s\S]*?\b([A-Za-z_]\w*)\s*\(`)
+
 // asMethodReplacement is the package's guess that a lone edit which touches a method's first
 // characters means to replace that method. Whatever else the edit did is lost.
 func asMethodReplacement(s script, c change) (params, bool) {
 	near := s.text[max(0, c.start-200):min(len(s.text), c.start+200)]
-	header := regexp.MustCompile(`(?m)^[\t ]*(?:\[[^\]]+\][\t ]*)*(?:public|private|protected|internal|static|virtual|override|sealed|async|extern|unsafe|new|partial)[\s\S]*?\b([A-Za-z_]\w*)\s*\(`).FindStringSubmatch(near)
+	header := methodHeader().FindStringSubmatch(near)
 	if header == nil {
 		return params{}, false
 	}

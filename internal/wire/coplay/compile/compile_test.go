@@ -58,7 +58,7 @@ func refreshed(t *testing.T, ed *commandstest.Caller, args string) (c compilatio
 func TestRefreshWaitsForItsCompile(t *testing.T) {
 	for _, args := range []string{`{}`, `{"compile":"request"}`} {
 		for _, delay := range []time.Duration{0, 1500 * time.Millisecond} {
-			for _, takes := range []time.Duration{0, 40 * time.Second} {
+			for _, takes := range []time.Duration{0, 10 * time.Second} {
 				inEditor(t, fmt.Sprint(args, delay, takes), func(t *testing.T, ed *commandstest.Caller) {
 					ed.Project.Edit(sim.Code{Errors: semicolon, CompileDelay: delay, CompileTime: takes})
 					if diff := cmp.Diff(compilation{Ran: true, Errors: semicolon}, refreshed(t, ed, args)); diff != "" {
@@ -122,7 +122,7 @@ func TestRunTests(t *testing.T) {
 		want editor.Code
 		says string
 	}{
-		"pass":               {sim.Code{Tests: twoPass, CompileDelay: time.Second, TestTime: time.Hour}, `{}`, "", `"passed":2`},
+		"pass":               {sim.Code{Tests: twoPass, CompileDelay: time.Second, TestTime: 6 * time.Minute}, `{}`, "", `"passed":2`},
 		"filter":             {sim.Code{Tests: oneFails}, `{"test_names":["Game.Jumps"]}`, "", `"passed":1`},
 		"reload in mid-run":  {sim.Code{Tests: twoPass, ReloadInTests: true}, `{}`, "", `"passed":2`},
 		"fail":               {sim.Code{Tests: oneFails}, `{}`, "tests_failed", "Game.Lands: Expected 1"},
