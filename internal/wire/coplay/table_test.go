@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"unitymux/internal/catalog"
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/wire/coplay/param"
@@ -88,23 +87,6 @@ func TestSchemasArePortable(t *testing.T) {
 	t.Parallel()
 	for _, listed := range testCatalog(t).Tools {
 		checkPortable(t, listed.Name, listed.InputSchema)
-	}
-}
-
-func TestListingSize(t *testing.T) {
-	t.Parallel()
-	// The budget also covers set_active_instance, which the MCP front end lists.
-	const budget = 54_000 - 600
-	on := map[string]bool{}
-	for _, g := range loadTable().groups {
-		on[g.name] = true
-	}
-	index := catalog.NewIndex(&editor.Catalog{Tools: loadTable().listing()})
-	listing := catalog.NewUnion([]*catalog.Index{index}, nil).Tools(nil, on)
-	tools, _ := rawjson.ParseArray(listing)
-	t.Logf("%d tools in %d bytes; by default %d bytes", len(tools), len(listing), len(catalog.NewUnion([]*catalog.Index{index}, nil).Tools(nil, nil)))
-	if len(tools) != len(loadTable().byName) || len(listing) > budget {
-		t.Errorf("tools/list has %d tools in %d bytes, want %d in at most %d", len(tools), len(listing), len(loadTable().byName), budget)
 	}
 }
 

@@ -1,0 +1,124 @@
+package coplay_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/rig"
+	"unitymux/internal/service"
+	"unitymux/internal/sim"
+	simcoplay "unitymux/internal/sim/coplay"
+	"unitymux/internal/wire/coplay/tcp"
+	"unitymux/internal/wire/coplay/ws"
+)
+
+// onBothWires runs a test against a daemon and a simulated Editor, on each transport.
+func onBothWires(t *testing.T, test func(*testing.T, *rig.Rig, *simcoplay.Editor)) {
+	t.Parallel()
+	for _, kind := range []struct {
+		wire  editor.Wire
+		start func(sim.Options) (*simcoplay.Editor, error)
+	}{{ws.New(), simcoplay.StartWS}, {tcp.New(), simcoplay.StartTCP}} {
+		t.Run(kind.wire.Info().Name, func(t *testing.T) {
+			t.Parallel()
+			r := rig.Start(t, rig.Options{Wires: []editor.Wire{kind.wire}})
+			ed, err := kind.start(r.SimOptions("Game"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(ed.Close)
+			r.WaitFor("Game", editor.Healthy)
+			test(t, r, ed)
+		})
+	}
+}
+
+func call(r *rig.Rig, tool, args string) (service.Reply, error) {
+	return r.Call("Game", sim.Invocation{Tool: tool, Args: json.RawMessage(args)})
+}
+
+func received(ed *simcoplay.Editor, fragment string) int {
+	return len(slices.DeleteFunc(ed.Received(), func(cmd simcoplay.Command) bool { return !strings.Contains(string(cmd.Params), fragment) }))
+}
+
+func TestListingSize(t *testing.T) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, _ *simcoplay.Editor) {
+		// The budget also covers set_active_instance, which the MCP front end lists.
+		const budget, tools = 54_000 - 600, 46
+		reply, err := call(r, "manage_tools", `{"action":"sync"}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for group := range reply.Groups {
+			reply.Groups[group] = true
+		}
+		listing, err := r.Service.Listing(t.Context(), service.ListingQuery{Groups: reply.Groups})
+		listed, _ := rawjson.ParseArray(listing.Tools)
+		t.Logf("%d tools in %d bytes", len(listed), len(listing.Tools))
+		if err != nil || len(listed) != tools || len(listing.Tools) > budget {
+			t.Errorf("tools/list has %d tools in %d bytes (%v), want %d in at most %d", len(listed), len(listing.Tools), err, tools, budget)
+		}
+	})
+}
+
+func TestOnlyAReadSurvivesALostReply(t *testing.T) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, ed *simcoplay.Editor) {
+		var calls atomic.Int32
+		ed.Handle("manage_scene", func(json.RawMessage) (json.RawMessage, error) {
+			if calls.Add(1)%2 == 1 {
+				ed.Reload()
+			}
+			return json.RawMessage(`{"success":true}`), nil
+		})
+		if _, err := call(r, "manage_scene", `{"action":"get_hierarchy"}`); err != nil || calls.Load() != 2 {
+			t.Fatalf("the read ran %d times: %v", calls.Load(), err)
+		}
+		_, err := call(r, "manage_scene", `{"action":"create","name":"Arena"}`)
+		r.WaitFor("Game", editor.Healthy)
+		if e := editor.AsError(err); e == nil || e.Outcome != editor.Unknown || received(ed, "Arena") != 1 {
+			t.Errorf("the write was sent %d times: %v", received(ed, "Arena"), err)
+		}
+	})
+}
+
+func TestAJobIsFollowedAcrossAReload(t *testing.T) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, ed *simcoplay.Editor) {
+		const done = `{"success":true,"data":{"job_id":"p1","status":"succeeded"}}`
+		var calls atomic.Int32
+		ed.Handle("manage_packages", func(json.RawMessage) (json.RawMessage, error) {
+			switch calls.Add(1) {
+			case 1:
+				return json.RawMessage(`{"success":true,"_mcp_status":"pending","data":{"job_id":"p1"}}`), nil
+			case 2:
+				ed.Reload()
+			}
+			return json.RawMessage(done), nil
+		})
+		reply, err := call(r, "manage_packages", `{"action":"add_package","package":"com.example"}`)
+		if err != nil || string(reply.Body) != done || received(ed, "add_package") != 1 {
+			t.Errorf("sent %d times, and gave %s, %v", received(ed, "add_package"), reply.Body, err)
+		}
+	})
+}
+
+func TestABatchMixesPlainAndScriptTools(t *testing.T) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, _ *simcoplay.Editor) {
+		reply, err := call(r, "batch_execute", `{"commands":[
+			{"tool":"manage_gameobject","params":{"action":"create","name":"箱","position":"1, 2, 3"}},
+			{"tool":"create_script","params":{"path":"Assets/Crate.cs","contents":"public class Crate {}\n"}},
+			{"tool":"find_in_file","params":{"uri":"Assets/Crate.cs","pattern":"class (?=C)"}},
+			{"tool":"manage_scene","params":{"action":"GetHierarchy"}}]}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results, _ := rawjson.ParseArray(rawjson.Find(reply.Body, "data", "results"))
+		if len(results) != 4 || string(rawjson.Find(results[2], "result", "data", "count")) != "1" || !strings.Contains(string(rawjson.Canonical(results[3])), "箱") {
+			t.Errorf("the batch gave %s", reply.Body)
+		}
+	})
+}
