@@ -80,11 +80,11 @@ func (in *Installer) checks() []check {
 	for _, path := range in.skillFiles() {
 		change, ours, err := in.skillChange(path)
 		if ours {
-			checks = append(checks, in.checkFile("The skill", change, err)...)
+			checks = append(checks, in.checkFile(change, err)...)
 		}
 	}
 	change, err := in.autostartChange()
-	return append(checks, in.checkFile("The autostart file", change, err)...)
+	return append(checks, in.checkFile(change, err)...)
 }
 
 func finding(level editor.Level, subject, remedy, format string, args ...any) check {
@@ -159,7 +159,7 @@ func (in *Installer) judge(e entry) (editor.Level, string) {
 }
 
 // checkFile checks a file that is wholly ours, if it is there or should be.
-func (in *Installer) checkFile(what string, change undo.Change, err error) []check {
+func (in *Installer) checkFile(change undo.Change, err error) []check {
 	_, wasOurs := in.store().Receipt(change.Path)
 	var result check
 	switch {
@@ -168,11 +168,11 @@ func (in *Installer) checkFile(what string, change undo.Change, err error) []che
 	case err != nil:
 		return []check{unreadable(change.Owner, change.Path, err)}
 	case change.Empty():
-		return []check{finding(editor.OK, change.Owner, "", "%s %s is up to date.", what, change.Path)}
+		return []check{finding(editor.OK, change.Owner, "", "%s is up to date.", change.Path)}
 	case change.Old == nil:
-		result = finding(editor.Warning, change.Owner, fixRemedy, "%s %s is missing.", what, change.Path)
+		result = finding(editor.Warning, change.Owner, fixRemedy, "%s is missing.", change.Path)
 	default:
-		result = finding(editor.Warning, change.Owner, fixRemedy, "%s %s is stale: it was edited, or is from another version or another place.", what, change.Path)
+		result = finding(editor.Warning, change.Owner, fixRemedy, "%s is stale: it was edited, or is from another version or another place.", change.Path)
 	}
 	result.repair = func() Step { return in.apply(change.Owner, change) }
 	return []check{result}

@@ -27,7 +27,7 @@ func TestCheckNamesTheFaultAndRepairMendsIt(t *testing.T) {
 		{func(f *fixture, path string) { f.replace(path, `"serve"`, `"x"`) }, editor.Problem, "does not pass the argument serve"},
 		{func(f *fixture, _ string) { f.Executable = f.binary("new") }, editor.Warning, "runs another copy"},
 		{func(f *fixture, _ string) { f.write(skillFile(f.agent("cursor").skills), "old") }, editor.Warning, "SKILL.md is stale"},
-		{func(f *fixture, _ string) { f.must(os.Remove(f.autostartFile())) }, editor.Warning, "The autostart file"},
+		{func(f *fixture, _ string) { f.must(os.Remove(f.autostartFile())) }, editor.Warning, " is missing."},
 	} {
 		t.Run(test.words, func(t *testing.T) {
 			t.Parallel()

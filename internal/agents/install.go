@@ -47,7 +47,7 @@ type Step struct {
 	Status  Status `json:"status"`
 	Note    string `json:"note,omitempty"`
 	Backup  string `json:"backup,omitempty"`
-	Diff    string `json:"diff,omitempty"` // in a dry run
+	Diff    string `json:"diff,omitempty"` // in a dry run, unless the file is the skill or goes altogether
 }
 
 // A Status is the result of a [Step].
@@ -96,10 +96,12 @@ func (in *Installer) perform(subject string, change undo.Change, write func(undo
 	case change.New == nil:
 		step.Status = Removed
 	}
-	if in.DryRun {
+	if !in.DryRun {
+		if err := write(change); err != nil {
+			return failed(subject, change.Path, err)
+		}
+	} else if subject != skillSubject && change.New != nil {
 		step.Diff = change.Diff()
-	} else if err := write(change); err != nil {
-		return failed(subject, change.Path, err)
 	}
 	return step
 }

@@ -134,7 +134,11 @@ func (d diagnosis) render(style term.Style) string {
 	const margin = "         "
 	for _, f := range d.Findings {
 		level := style.Paint(colors[f.Level], fmt.Sprintf("%-*s", len(margin), f.Level))
-		fmt.Fprintf(&out, "%s%s: %s\n", level, style.Paint(term.Bold, term.Line(f.Subject)), term.Line(f.Message))
+		rest, named := strings.CutPrefix(f.Message, f.Subject+" ")
+		if rest = " " + rest; !named {
+			rest = ":" + rest
+		}
+		fmt.Fprintf(&out, "%s%s%s\n", level, style.Paint(term.Bold, term.Line(f.Subject)), term.Line(rest))
 		if f.Remedy != "" {
 			out.WriteString(margin + style.Paint(term.Cyan, term.Line(f.Remedy)) + "\n")
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func (e *env) runningEditors(ctx context.Context, home config.Home) []string {
 	}
 	for _, running := range osinfo.Editors() {
 		if !running.Worker {
-			editors = append(editors, fmt.Sprint("pid ", running.PID))
+			editors = append(editors, cmp.Or(running.Project, fmt.Sprint("pid ", running.PID)))
 		}
 	}
 	return editors
