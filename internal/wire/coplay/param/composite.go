@@ -51,11 +51,18 @@ var (
 // ListOf is a list of one type. A string that is not JSON is split at its commas.
 func ListOf(item *Type) *Type {
 	return &Type{arraySchema + `{` + item.schema + `}`, "a list, each item " + item.want, func(value json.RawMessage) (json.RawMessage, error) {
-		value, err := toCommaList(value)
-		if value == nil {
+		list, err := toCommaList(value)
+		if list == nil {
 			return nil, err
 		}
-		return eachItem(value, item.Convert)
+		converted, err := eachItem(list, item.Convert)
+		if err == nil {
+			return converted, nil
+		}
+		if split, _ := toCommaList(loneString(list)); split != nil {
+			return eachItem(split, item.Convert)
+		}
+		return nil, err
 	}}
 }
 
@@ -146,6 +153,18 @@ func unpack(value json.RawMessage) json.RawMessage {
 		if inner := bytes.TrimSpace([]byte(text)); rawjson.Valid(inner) && rawjson.TypeOf(inner) != rawjson.String {
 			return rawjson.Compact(inner)
 		}
+	}
+	return value
+}
+
+// loneString returns the string in a list of one string, and any other value as it is.
+// A command line makes such a list of --position 1,2,3.
+func loneString(value json.RawMessage) json.RawMessage {
+	if rawjson.TypeOf(value) != rawjson.ArrayType {
+		return value
+	}
+	if items, _ := rawjson.ParseArray(value); len(items) == 1 && rawjson.TypeOf(items[0]) == rawjson.String {
+		return items[0]
 	}
 	return value
 }
@@ -263,6 +282,9 @@ func toCommaList(value json.RawMessage) (json.RawMessage, error) {
 }
 
 func toNames(value json.RawMessage) (json.RawMessage, error) {
+	if lone := loneString(value); bytes.ContainsRune(lone, ',') {
+		value = lone
+	}
 	if _, text, _ := listOrText(value); text != "" && !strings.Contains(text, ",") {
 		return toTrimmed(value)
 	}

@@ -35,7 +35,7 @@ func parts(value json.RawMessage, axes string) ([]json.RawMessage, error) {
 		return nil, nil
 	}
 	items := []json.RawMessage{}
-	switch value = unpack(value); rawjson.TypeOf(value) {
+	switch value = unpack(loneString(value)); rawjson.TypeOf(value) {
 	case rawjson.ArrayType:
 		items, _ = rawjson.ParseArray(value)
 	case rawjson.ObjectType:
@@ -87,7 +87,7 @@ func toVector3(value json.RawMessage) (json.RawMessage, error) { return vector(v
 
 // channels returns a colour's three or four parts, and whether they were in hex.
 func channels(value json.RawMessage) (rgba []float64, fromHex bool, err error) {
-	text, _ := rawjson.Unquote(value)
+	text, _ := rawjson.Unquote(loneString(value))
 	if digits, ok := strings.CutPrefix(strings.TrimSpace(text), "#"); ok {
 		if len(digits) == len("rgb") {
 			digits = string([]byte{digits[0], digits[0], digits[1], digits[1], digits[2], digits[2]})
