@@ -1,0 +1,111 @@
+//go:build clients
+
+package clients
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Each agent reaches us over stdio through what `unitymux setup` wrote, and over HTTP through its own command.
+
+func TestClaudeCode(t *testing.T) {
+	for _, path := range []string{"stdio", "/mcp", "/mcp/stateless"} {
+		t.Run(strings.TrimPrefix(path, "/"), func(t *testing.T) {
+			w := newWorld(t)
+			// Claude Code starts servers only in a folder that it trusts.
+			w.write(".claude.json", fmt.Sprintf(`{"projects": {%q: {"hasTrustDialogAccepted": true}}}`, w.dir()))
+			switch path {
+			case "stdio":
+				w.run(binary, "setup", "--agent", "claude-code")
+			case "/mcp": // its roots say where it works
+				w.run(program("claude"), "mcp", "add", "--scope", "user", "--transport", "http", "unitymux", w.url+path)
+			default:
+				w.run(program("claude"), "mcp", "add", "--scope", "user", "--transport", "http", "unitymux", w.pinnedURL(path))
+			}
+			contains(t, w.run(program("claude"), "mcp", "list"), "unitymux", "Connected")
+
+			claude := w.converse(program("claude"), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+			serial := 0
+			control := func(request string) string {
+				serial++
+				id := fmt.Sprintf(`"request_id":"r%d"`, serial)
+				return claude.ask(`{"type":"control_request",`+id+`,"request":`+request+"}", id)
+			}
+			call := func(tool, args string) string {
+				return control(fmt.Sprintf(`{"subtype":"mcp_call","tool":"mcp__unitymux__%s","arguments":%s}`, tool, args))
+			}
+			control(`{"subtype":"initialize"}`)
+			status := control(`{"subtype":"mcp_status"}`)
+			for ; strings.Contains(status, `"status":"pending"`); status = control(`{"subtype":"mcp_status"}`) {
+				time.Sleep(100 * time.Millisecond)
+			}
+			write, check := w.probe(0, "from-claude")
+			contains(t, status, `"status":"connected"`, "unity_verify", write.Tool)
+			check(call(write.Tool, string(write.Args)))
+
+			if path != "/mcp/stateless" {
+				call("unity_set_active_client", `{"target":"Game 1"}`)
+				write, check = w.probe(1, "after-choosing")
+				check(call("unity_call", fmt.Sprintf(`{"tool":%q,"arguments":%s}`, write.Tool, write.Args)))
+			}
+		})
+	}
+}
+
+func TestCodex(t *testing.T) {
+	for _, path := range []string{"stdio", "/mcp"} {
+		t.Run(strings.TrimPrefix(path, "/"), func(t *testing.T) {
+			w := newWorld(t)
+			w.write(".codex/config.toml", "[analytics]\nenabled = false\n")
+			if path == "stdio" {
+				w.run(binary, "setup", "--agent", "codex")
+			} else {
+				w.run(program("codex"), "mcp", "add", "unitymux", "--url", w.pinnedURL(path))
+			}
+
+			codex := w.converse(program("codex"), "app-server")
+			serial := 0
+			ask := func(method, params string) string {
+				serial++
+				id := fmt.Sprintf(`"id":"r%d"`, serial)
+				return codex.ask(fmt.Sprintf(`{%s,"method":%q,"params":%s}`, id, method, params), id)
+			}
+			newThread := func() func(tool, args string) string {
+				started := decode[struct {
+					Result struct{ Thread struct{ ID string } }
+				}](t, ask("thread/start", fmt.Sprintf(`{"cwd":%q}`, w.dir())))
+				return func(tool, args string) string {
+					return ask("mcpServer/tool/call", fmt.Sprintf(`{"threadId":%q,"server":"unitymux","tool":%q,"arguments":%s}`, started.Result.Thread.ID, tool, args))
+				}
+			}
+			ask("initialize", `{"clientInfo":{"name":"test","version":"1"}}`)
+			contains(t, ask("mcpServerStatus/list", "{}"), `"unitymux"`, "unity_verify", "unity_instances")
+
+			// One thread's choice must not move the other.
+			first, second := newThread(), newThread()
+			second("unity_set_active_client", `{"target":"Game 1"}`)
+			for target, call := range []func(tool, args string) string{first, second} {
+				write, check := w.probe(target, fmt.Sprint("from-thread-", target))
+				check(call("unity_call", fmt.Sprintf(`{"tool":%q,"arguments":%s}`, write.Tool, write.Args)))
+			}
+		})
+	}
+}
+
+func TestGeminiCLI(t *testing.T) {
+	for _, path := range []string{"stdio", "/mcp"} {
+		t.Run(strings.TrimPrefix(path, "/"), func(t *testing.T) {
+			w := newWorld(t)
+			w.write(".gemini/settings.json", `{"privacy": {"usageStatisticsEnabled": false}}`)
+			if path == "stdio" {
+				w.run(binary, "setup", "--agent", "gemini")
+			} else {
+				w.run(program("gemini"), "mcp", "add", "--scope", "user", "--transport", "http", "unitymux", w.url+path)
+			}
+			contains(t, w.run(program("gemini"), "mcp", "list"), "unitymux", "- Connected")
+		})
+	}
+}

@@ -1,0 +1,34 @@
+// A client on the TypeScript SDK, which checks every message against the protocol's schemas.
+// Usage: node sdk.mjs BINARY_OR_URL ROOT. It reads ["list"] and ["call", TOOL, ARGUMENTS], a line each.
+import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
+const [server, root] = process.argv.slice(2);
+const print = (value) => console.log(JSON.stringify(value));
+
+const client = new Client({ name: "test", version: "1" }, { capabilities: { roots: {} } });
+client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(root).href }] }));
+await client.connect(
+  server.startsWith("http:")
+    ? new StreamableHTTPClientTransport(new URL(server))
+    : new StdioClientTransport({ command: server, args: ["serve"] }),
+);
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const [verb, name, args] = line ? JSON.parse(line) : [];
+  if (verb === "list") {
+    print({
+      ...(await client.listTools()),
+      ...(await client.listResources()),
+      ...(await client.listResourceTemplates()),
+      ...(await client.listPrompts()),
+    });
+  } else if (verb === "call") {
+    print(await client.callTool({ name, arguments: args }, undefined, { onprogress: print }));
+  }
+}
+await client.close();

@@ -1,0 +1,238 @@
+//go:build clients
+
+package clients
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"unitymux/internal/config"
+	"unitymux/internal/daemon"
+	"unitymux/internal/editor"
+	"unitymux/internal/sim"
+	"unitymux/internal/sim/fleet"
+)
+
+// patience is how long anything may take on a busy machine.
+const patience = 3 * time.Minute
+
+var (
+	binary    = os.Getenv("UNITYMUX_TEST_BINARY")
+	installed = os.Getenv("UNITYMUX_TEST_CLIENTS") // the folder in which package.json was installed
+)
+
+func TestMain(m *testing.M) {
+	if err := checkSurroundings(); err != nil {
+		fmt.Fprintf(os.Stderr, "%v: run these tests with .ci/clients\n", err)
+		os.Exit(1)
+	}
+	m.Run()
+}
+
+// checkSurroundings keeps the clients, which call home, from running where they could.
+func checkSurroundings() error {
+	if binary == "" || installed == "" {
+		return errors.New("UNITYMUX_TEST_BINARY or UNITYMUX_TEST_CLIENTS is not set")
+	}
+	interfaces, err := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("the network interface %s is up", i.Name)
+		}
+	}
+	return err
+}
+
+// A world is a fresh home with a daemon, and a simulated Editor of every wire.
+// Clients run in the first Editor's project.
+type world struct {
+	t       *testing.T
+	home    string
+	url     string
+	editors []sim.Editor
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{t: t, home: t.TempDir()}
+	home := config.Home(filepath.Join(w.home, ".unitymux"))
+	w.write(".unitymux/config.json", `{"`+config.Isolated+`": true}`)
+	w.run(binary, "daemon", "start")
+	t.Cleanup(func() { w.run(binary, "daemon", "stop") })
+	status := decode[daemon.Status](t, w.run(binary, "daemon", "status"))
+	w.url = status.URL
+
+	opts := sim.Options{Discovery: home.Isolation(), HubPort: status.Port, LinePort: sim.LinePort(status.WirePorts)}
+	for i, kind := range fleet.Kinds {
+		name := "Game " + strconv.Itoa(i)
+		var err error
+		opts.Project, err = sim.NewProject(name, filepath.Join(w.home, name))
+		w.check(err)
+		ed, err := kind.Start(opts)
+		w.check(err)
+		t.Cleanup(ed.Close)
+		w.editors = append(w.editors, ed)
+	}
+	for _, ed := range w.editors {
+		w.awaitState(ed.Project().Name, editor.Healthy)
+		w.run(binary, "tools", "--project", ed.Project().Name) // fills the catalog
+	}
+	return w
+}
+
+func (w *world) awaitState(name string, state editor.State) {
+	type project struct {
+		ProjectName string
+		State       editor.State
+	}
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		out, _ := w.command(binary, "projects").Output() // fails while there is none
+		var projects []project
+		if json.Unmarshal(out, &projects) == nil && slices.Contains(projects, project{name, state}) {
+			return
+		}
+		if time.Now().After(deadline) {
+			w.t.Fatalf("%s is not %s: %s", name, state, out)
+		}
+	}
+}
+
+func (w *world) check(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// write creates a file in the home, and returns its path.
+func (w *world) write(name, text string) string {
+	path := filepath.Join(w.home, name)
+	w.check(os.MkdirAll(filepath.Dir(path), 0o700))
+	w.check(os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func (w *world) dir() string {
+	if len(w.editors) == 0 {
+		return w.home
+	}
+	return w.editors[0].Project().Root
+}
+
+// pinnedURL is for a client that has no way to tell a server over HTTP where it works.
+func (w *world) pinnedURL(path string) string {
+	return w.url + path + "?instance=" + url.QueryEscape(w.editors[0].Project().Name)
+}
+
+func program(name string) string { return filepath.Join(installed, "node_modules", ".bin", name) }
+
+func (w *world) command(name string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	w.t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir, cmd.WaitDelay = w.dir(), 10*time.Second
+	cmd.Env = []string{
+		"HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "NO_COLOR=1",
+		"DO_NOT_TRACK=1", "DISABLE_TELEMETRY=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"GEMINI_TELEMETRY_ENABLED=false", "GEMINI_CLI_TRUST_WORKSPACE=true",
+	}
+	return cmd
+}
+
+// run returns all that a program printed, and fails the test if it fails.
+func (w *world) run(name string, args ...string) string {
+	w.t.Helper()
+	out, err := w.command(name, args...).CombinedOutput()
+	if err != nil {
+		w.t.Fatalf("%s %q: %v\n%s", filepath.Base(name), args, err, out)
+	}
+	return string(out)
+}
+
+// probe returns a write for an Editor, and a function that checks the client's account of it:
+// that it holds the result, and that the write ran once, there and nowhere else.
+func (w *world) probe(target int, tag string) (sim.Invocation, func(result string)) {
+	return w.editors[target].Write(sim.Probe{Tag: tag}), func(result string) {
+		w.t.Helper()
+		contains(w.t, result, tag, "Unity instance: "+w.editors[target].Project().Name)
+		for i, ed := range w.editors {
+			if runs := ed.Project().Runs(tag); (i == target) != (runs == 1) || runs > 1 {
+				w.t.Errorf("%s ran %d times in %s", tag, runs, ed.Project().Name)
+			}
+		}
+	}
+}
+
+// A dialogue is a running program that is driven with lines of JSON.
+type dialogue struct {
+	t   *testing.T
+	in  io.Writer
+	out *bufio.Reader
+}
+
+func (w *world) converse(name string, args ...string) *dialogue {
+	cmd := w.command(name, args...)
+	var talk bytes.Buffer
+	cmd.Stderr = &talk
+	in, err := cmd.StdinPipe()
+	w.check(err)
+	out, err := cmd.StdoutPipe()
+	w.check(err)
+	w.check(cmd.Start())
+	w.t.Cleanup(func() {
+		in.Close()
+		_, _ = io.Copy(io.Discard, out)
+		if err := cmd.Wait(); w.t.Failed() {
+			w.t.Logf("%s ended with %v:\n%s", filepath.Base(name), err, &talk)
+		}
+	})
+	return &dialogue{w.t, in, bufio.NewReader(out)}
+}
+
+// ask sends a line, and returns the first line after it that holds mark.
+func (d *dialogue) ask(line, mark string) string {
+	d.t.Helper()
+	if _, err := fmt.Fprintln(d.in, line); err != nil {
+		d.t.Fatal(err)
+	}
+	for {
+		answer, err := d.out.ReadString('\n')
+		if err != nil {
+			d.t.Fatalf("no answer to %s: %v", line, err)
+		}
+		if strings.Contains(answer, mark) {
+			return answer
+		}
+	}
+}
+
+func decode[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("decoding %.2000s: %v", text, err)
+	}
+	return value
+}
+
+func contains(t *testing.T, got string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from:\n%.4000s", want, got)
+		}
+	}
+}
