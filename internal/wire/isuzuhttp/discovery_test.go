@@ -78,15 +78,15 @@ func TestAnEditorsLife(t *testing.T) {
 	links := map[*link]bool{c.watched(): true}
 	cameBack := func() {
 		t.Helper()
-		c.await("Game", func(s editor.Sighting) bool { return s.Link != nil && !links[s.Link.(*link)] && s.Endpoint == ed.URL() })
+		c.await(func(s editor.Sighting) bool { return s.Link != nil && !links[s.Link.(*link)] && s.Endpoint == ed.URL() })
 		links[c.watched()] = true
 		c.expectAnswer(ed)
 	}
 
 	ed.BeginReload()
-	c.await("Game", is(editor.Reloading))
+	c.await(is(editor.Reloading))
 	c.wire.(editor.Rescanner).Rescan()
-	if now, _ := c.latest("Game"); now.State != editor.Reloading {
+	if now, _ := c.latest(); now.State != editor.Reloading {
 		t.Errorf("a sweep made a reloading Editor %s", now.State)
 	}
 	ed.EndReload()
@@ -104,11 +104,11 @@ func TestAnEditorsLife(t *testing.T) {
 	}
 
 	ed.Crash()
-	c.await("Game", is(editor.Closed))
+	c.await(is(editor.Closed))
 	ed.Relaunch()
 	cameBack()
 	ed.Close()
-	c.await("Game", is(editor.Closed))
+	c.await(is(editor.Closed))
 }
 
 func TestToolAddedWithoutAReload(t *testing.T) {
@@ -220,7 +220,7 @@ func TestEditorOnAnotherSystem(t *testing.T) {
 	ed.EndReload()
 	c.put("a.json", descriptorOf(t, ed, "projectPath", `"`+root+`/Assets"`, "pid", "2147483644"))
 	c.expectAnswer(ed)
-	if got, _ := c.latest("Game"); got.PID != 0 || got.Path != root || got.Hash != editor.Hash(root+"/Assets") {
+	if got, _ := c.latest(); got.PID != 0 || got.Path != root || got.Hash != editor.Hash(root+"/Assets") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -231,7 +231,7 @@ func TestOldDescriptorWhosePIDLivesAgain(t *testing.T) {
 	yesterday := time.Now().Add(-24 * time.Hour)
 	// The port is a stranger's by now, as far as this token goes.
 	check(t, os.Chtimes(c.put("old.json", descriptorOf(t, ed, "token", `"old"`)), yesterday, yesterday))
-	c.start().await("Game", is(editor.Closed))
+	c.start().await(is(editor.Closed))
 
 	check(t, os.Chtimes(c.put("old.json", descriptorOf(t, ed)), yesterday, yesterday.Add(time.Hour)))
 	c.wire.(editor.Rescanner).Rescan()
@@ -244,7 +244,7 @@ func TestAnotherEditorOnThePort(t *testing.T) {
 	c.put("a.json", descriptorOf(t, other, "token", `"ours"`))
 	first := c.start().history()[0]
 	expect(t, sendAsync(first.Link, command(other.Write(sim.Probe{Tag: "astray"}))), "not sent")
-	c.await("Game", func(s editor.Sighting) bool {
+	c.await(func(s editor.Sighting) bool {
 		return s.State == editor.Reloading && strings.Contains(s.Reason, "token")
 	})
 	if journal := other.Project().Journal(); len(journal) > 0 {
@@ -265,7 +265,7 @@ func TestTwoServersForOneProject(t *testing.T) {
 	}
 
 	release()
-	c.await("Game", func(s editor.Sighting) bool { return s.Link == nil && strings.Contains(s.Reason, "2 servers") })
+	c.await(func(s editor.Sighting) bool { return s.Link == nil && strings.Contains(s.Reason, "2 servers") })
 	check(t, os.Remove(filepath.Join(c.dir(), "0-worker.json")))
 	c.expectAnswer(ed)
 }
@@ -281,7 +281,7 @@ func TestHungEditorHoldsUpNoOther(t *testing.T) {
 		"port", fmt.Sprint(hung.Addr().(*net.TCPAddr).Port)))
 	c.start().expectAnswer(ed)
 	ed.MovePort()
-	c.await("Game", func(s editor.Sighting) bool { return s.Endpoint == ed.URL() })
+	c.await(func(s editor.Sighting) bool { return s.Endpoint == ed.URL() })
 	c.expectAnswer(ed)
 }
 

@@ -92,28 +92,29 @@ func (c *core) history() []editor.Sighting {
 	return slices.Clone(c.reports)
 }
 
-func (c *core) latest(name string) (editor.Sighting, <-chan struct{}) {
+// latest returns the last report about Game, and a channel that is closed at the next about anyone.
+func (c *core) latest() (editor.Sighting, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range slices.Backward(c.reports) {
-		if s.Name == name {
+		if s.Name == "Game" {
 			return s, c.changed
 		}
 	}
 	return editor.Sighting{}, c.changed
 }
 
-func (c *core) await(name string, want func(editor.Sighting) bool) editor.Sighting {
+func (c *core) await(want func(editor.Sighting) bool) editor.Sighting {
 	c.t.Helper()
 	for deadline := time.After(patience); ; {
-		s, changed := c.latest(name)
+		s, changed := c.latest()
 		if want(s) {
 			return s
 		}
 		select {
 		case <-changed:
 		case <-deadline:
-			c.t.Fatalf("%s is still %+v", name, s)
+			c.t.Fatalf("Game is still %+v", s)
 		}
 	}
 }
@@ -127,7 +128,7 @@ func (c *core) watched() *link {
 	c.t.Helper()
 	var l *link
 	eventually(c.t, "the first check", func() bool {
-		l = c.await("Game", is(editor.Healthy)).Link.(*link)
+		l = c.await(is(editor.Healthy)).Link.(*link)
 		return l.watched.Load() && l.ctx.Err() == nil
 	})
 	return l
@@ -227,7 +228,7 @@ func (c *core) caller() *caller { return &caller{core: c, link: c.watched()} }
 func (c *caller) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, error) {
 	cmd.Progress = c.Progress
 	for {
-		if link := c.core.await("Game", is(editor.Healthy)).Link; link != c.link {
+		if link := c.core.await(is(editor.Healthy)).Link; link != c.link {
 			c.link = link
 			c.reloads++
 		}

@@ -98,7 +98,7 @@ func TestJobIDReusedAfterReload(t *testing.T) {
 	first, firstText := asJob(t, old, command(ed.Write(sim.Probe{Tag: "first"})))
 	ed.BeginReload()
 	ed.EndReload()
-	back := c.await("Game", func(s editor.Sighting) bool { return s.Link != nil && s.Link != old })
+	back := c.await(func(s editor.Sighting) bool { return s.Link != nil && s.Link != old })
 	second, secondText := asJob(t, back.Link, command(ed.Write(sim.Probe{Tag: "second"})))
 	if id := "probe_write-1"; !strings.Contains(firstText, id) || !strings.Contains(secondText, id) {
 		t.Fatalf("%q and %q should both name %s", firstText, secondText, id)
@@ -134,7 +134,7 @@ func TestCrashEndsAJob(t *testing.T) {
 	done, _ := asJob(t, c.watched(), command(ed.Write(sim.Probe{Tag: "doomed"})))
 	ed.Crash()
 	expect(t, done, "lost")
-	if now, _ := c.latest("Game"); now.State != editor.Closed {
+	if now, _ := c.latest(); now.State != editor.Closed {
 		t.Errorf("when Send returned, the Editor was %s", now.State)
 	}
 }

@@ -27,7 +27,7 @@ func TestFaultsAfterTheToolRan(t *testing.T) {
 		if runs := ed.Project().Runs(tag); runs != 1 {
 			t.Errorf("%q ran %d times", fault, runs)
 		}
-		if now, _ := c.latest("Game"); (now.Link != l) != (fault == sim.ReloadAfter) {
+		if now, _ := c.latest(); (now.Link != l) != (fault == sim.ReloadAfter) {
 			t.Errorf("when Send returned after %q, the Editor was %+v", fault, now)
 		}
 	}
@@ -43,7 +43,7 @@ func TestReloadTakesQueuedCall(t *testing.T) {
 
 	ed.BeginReload()
 	expect(t, queued, "lost")
-	if now, _ := c.latest("Game"); now.State != editor.Reloading {
+	if now, _ := c.latest(); now.State != editor.Reloading {
 		t.Errorf("when Send returned, the Editor was %s", now.State)
 	}
 	expect(t, sendAsync(l, command(ed.Write(sim.Probe{Tag: "in the gap"}))), "not sent")
@@ -160,9 +160,9 @@ func BenchmarkReturnFromReload(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		ed.BeginReload()
-		c.await("Game", is(editor.Reloading))
+		c.await(is(editor.Reloading))
 		b.StartTimer()
 		ed.EndReload()
-		c.await("Game", is(editor.Healthy))
+		c.await(is(editor.Healthy))
 	}
 }
