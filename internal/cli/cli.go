@@ -16,6 +16,7 @@ import (
 	"unitymux/internal/editor"
 	"unitymux/internal/service"
 	"unitymux/internal/term"
+	"unitymux/internal/version"
 )
 
 // Streams are a process's standard streams.
@@ -93,6 +94,7 @@ A terminal gets tables and a pipe gets JSON. Exit codes: 0 done, 1 failed, 2 usa
 		Example: `  unitymux demo        see it work, with no Unity
   unitymux setup       connect your agents
   unitymux projects    list the open Editors`,
+		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
