@@ -5,6 +5,7 @@ package envelope
 import (
 	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"unitymux/internal/editor"
@@ -34,7 +35,7 @@ func failure(name string, envelope rawjson.Object) error {
 
 	switch {
 	case fromTransport && isTimeout(name, message):
-		return &editor.SendError{Delivery: editor.TimedOut, Cause: "the Editor stopped waiting for its main thread (" + message + ")"}
+		return &editor.SendError{Delivery: editor.TimedOut, Cause: "it said " + strconv.Quote(message)}
 
 	case fromTransport && (message == "Invalid JSON format" || message == "Empty command received"):
 		return editor.Refused(editor.CodeInvalidParams, "The Editor could not read the command %s: %s.", name, message)

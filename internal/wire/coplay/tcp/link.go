@@ -87,7 +87,7 @@ func (l *link) connect() (*conn, error) {
 		c, dataPath, folderChanged := newConn(w.ctx), l.p.status.DataPath, w.folderChanged
 		l.conn = c
 		l.p.problem = nil
-		w.connections.Go(func() { c.end(l.explain(c.run(l.port, dataPath), folderChanged)) })
+		w.tasks.Go(func() { c.end(l.explain(c.run(l.port, dataPath), folderChanged)) })
 	}
 	return l.conn, nil
 }
@@ -96,7 +96,7 @@ func (l *link) connect() (*conn, error) {
 // the error for a call. FolderChanged is the wire's from when the connection began.
 func (l *link) explain(err error, folderChanged time.Time) error {
 	p, w := l.p, l.p.w
-	reload := notSent("the connection closed, as it does in a domain reload")
+	reload := notSent("the connection closed, as it does in a domain reload or a crash")
 	if w.ctx.Err() != nil {
 		return notSent("unitymux is stopping")
 	}

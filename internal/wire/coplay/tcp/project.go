@@ -140,6 +140,7 @@ func (p *project) report(state editor.State, reason string) {
 	if seen != p.reported {
 		p.reported = seen
 		p.w.host.Report(seen)
+		p.w.stirLocked()
 	}
 }
 

@@ -20,30 +20,23 @@ import (
 	"time"
 
 	"unitymux/internal/editor"
-	"unitymux/internal/watch"
 	"unitymux/internal/wire/coplay"
 )
 
-const (
-	name = "coplay-tcp"
-
-	// quietInterval is how often heartbeats alone make us read the files.
-	quietInterval = 1500 * time.Millisecond
-	// A change within clockTick of the last one may leave a folder's modification time as it was.
-	clockTick = 50 * time.Millisecond
-)
+const name = "coplay-tcp"
 
 // New returns the wire.
-func New() editor.Wire { return &wire{} }
+func New() editor.Wire { return &wire{calmAfter: calmAfter, wake: make(chan struct{}, 1)} }
 
 type wire struct {
-	host         editor.Host
-	dir          string
-	stopWatching func()
+	host      editor.Host
+	dir       string
+	calmAfter time.Duration
+	wake      chan struct{} // ends a rest
 
-	ctx         context.Context // ends at Close
-	cancel      context.CancelFunc
-	connections sync.WaitGroup
+	ctx    context.Context // ends at Close
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
 
 	mu       sync.Mutex          // guards the rest, every project, and each link's fields
 	projects map[string]*project // by the name of the status file
@@ -52,6 +45,8 @@ type wire struct {
 	// folderChanged is the folder's modification time at the latest scan. A reload or a new
 	// Editor moves it. A heartbeat does not, since it is written in place.
 	folderChanged time.Time
+	// stirred is when the folder or a project's state last changed.
+	stirred time.Time
 }
 
 func (*wire) Info() editor.WireInfo {
@@ -66,8 +61,9 @@ func (w *wire) Start(host editor.Host) error {
 	}
 	w.host, w.dir, w.projects = host, dir, map[string]*project{}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
-	w.stopWatching = watch.Dirs([]string{dir}, host.Settings().Millis("MCP_DESCRIPTOR_INTERVAL", 2*time.Second), w.filesChanged)
 	w.Rescan()
+	sweep := host.Settings().Millis("MCP_DESCRIPTOR_INTERVAL", 2*time.Second)
+	w.tasks.Go(func() { w.follow(sweep) })
 	return nil
 }
 
@@ -90,9 +86,8 @@ func (w *wire) Close() {
 	if w.cancel == nil {
 		return
 	}
-	w.stopWatching()
 	w.cancel()
-	w.connections.Wait()
+	w.tasks.Wait()
 }
 
 // Rescan implements [editor.Rescanner].
@@ -102,32 +97,12 @@ func (w *wire) Rescan() {
 	w.scanLocked()
 }
 
-// filesChanged passes over most heartbeats, of which each Editor writes two a second.
-func (w *wire) filesChanged() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	quiet := time.Since(w.scanned) < quietInterval && w.scanned.Sub(w.folderChanged) > clockTick
-	for _, err := range w.faults {
-		quiet = quiet && !errors.Is(err, errEmpty)
-	}
-	for _, p := range w.projects {
-		quiet = quiet && !p.expected()
-	}
-	if !quiet || !w.folderTime().Equal(w.folderChanged) {
-		w.scanLocked()
-	}
-}
-
-func (w *wire) folderTime() time.Time {
-	info, err := os.Stat(w.dir)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
 func (w *wire) scanLocked() {
-	w.scanned, w.folderChanged, w.faults = time.Now(), w.folderTime(), map[string]error{}
+	w.scanned, w.faults = time.Now(), map[string]error{}
+	if changed := w.folderTime(); !changed.Equal(w.folderChanged) {
+		w.folderChanged = changed
+		w.stirLocked()
+	}
 	entries, err := os.ReadDir(w.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		w.faults[w.dir] = err

@@ -171,6 +171,33 @@ func TestStatusFilesInOtherForms(t *testing.T) {
 	h.WaitFor(p, editor.Reloading)
 }
 
+func TestChangesAreNoticedAtRest(t *testing.T) {
+	t.Parallel()
+	h := linktest.NewHost(t, map[string]string{"MCP_DESCRIPTOR_INTERVAL": "1500"})
+	first := launch(t, h.Options("First"))
+	w := New().(*wire)
+	w.calmAfter = 100 * time.Millisecond
+	linktest.Must(t, w.Start(h))
+	t.Cleanup(w.Close)
+	rest := func() {
+		linktest.Eventually(t, "heartbeats go unread", func() bool {
+			info, err := os.Stat(statusPath(h, first.Project()))
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			return err == nil && info.ModTime().Sub(w.scanned) > pollInterval
+		})
+	}
+
+	rest()
+	second := launch(t, h.Options("Second"))
+	h.WaitFor(second.Project(), editor.Healthy)
+	rest()
+	second.BeginReload()
+	h.WaitFor(second.Project(), editor.Reloading)
+	second.EndReload()
+	h.WaitFor(second.Project(), editor.Healthy)
+}
+
 func TestOneConnectionProvesItselfOnce(t *testing.T) {
 	t.Parallel()
 	h, e := start(t, 1)

@@ -198,7 +198,7 @@ func (w *wire) leave(l *link) {
 			}
 		}
 	}
-	l.retire("the connection closed before the reply, as it does in a domain reload")
+	l.retire("the connection closed before the reply, as it does in a domain reload or a crash")
 }
 
 // Findings implements [editor.Diagnoser].
