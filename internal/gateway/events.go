@@ -38,6 +38,9 @@ func (g *Gateway) Watch(ctx context.Context, query service.WatchQuery, handle fu
 	if query.Tools {
 		g.stockAll()
 	}
+	if query.Begin {
+		handle(service.Event{Kind: service.EventMissed, Time: time.Now()})
+	}
 	for {
 		select {
 		case event := <-w.queue:

@@ -175,6 +175,8 @@ type WatchQuery struct {
 	Calls bool `json:"calls,omitempty"`
 	// Tools says that the watcher lists tools, so each Editor's are fetched as soon as it shows up.
 	Tools bool `json:"tools,omitempty"`
+	// Begin asks for an EventMissed once the watch is in place, so that no change slips between a look and the watch.
+	Begin bool `json:"begin,omitempty"`
 }
 
 // An Event is something that happened in the core.
