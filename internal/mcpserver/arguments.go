@@ -72,27 +72,27 @@ func parseArguments(tool string, params []param, raw json.RawMessage) (arguments
 	if len(raw) > 0 {
 		var err error
 		if given, err = rawjson.ParseObject(raw); err != nil {
-			return arguments{}, invalid("the arguments of %s must be an object: %v", tool, err)
+			return arguments{}, invalid("The arguments of %s must be an object: %v.", tool, err)
 		}
 	}
 	var args arguments
 	for _, m := range given {
 		i := slices.IndexFunc(params, func(p param) bool { return p.name == m.Key })
 		if i < 0 {
-			return arguments{}, invalid("%s has no argument %q; %s", tool, clip(m.Key, maxNameBytes), takes(params))
+			return arguments{}, invalid("%s has no argument %q. %s.", tool, clip(m.Key, maxNameBytes), takes(params))
 		}
 		if rawjson.TypeOf(m.Value) == rawjson.Null || string(m.Value) == `""` {
 			continue
 		}
 		value := params[i].convert(m.Value)
 		if value == nil {
-			return arguments{}, invalid("the argument %s of %s must be %s, but is %s", m.Key, tool, params[i].want(), clip(string(m.Value), maxNameBytes))
+			return arguments{}, invalid("The argument %s of %s must be %s, but is %s.", m.Key, tool, params[i].want(), clip(string(m.Value), maxNameBytes))
 		}
 		args.Set(m.Key, value)
 	}
 	for _, p := range params {
 		if p.required && args.Get(p.name) == nil {
-			return arguments{}, invalid("%s needs the argument %s: %s", tool, p.name, p.want())
+			return arguments{}, invalid("%s needs the argument %s: %s.", tool, p.name, p.want())
 		}
 	}
 	return args, nil
@@ -110,9 +110,9 @@ func takes(params []param) string {
 		}
 	}
 	if names == nil {
-		return "it takes none"
+		return "It takes none"
 	}
-	return "it takes " + strings.Join(names, ", ")
+	return "It takes " + strings.Join(names, ", ")
 }
 
 func (p param) want() string {

@@ -82,7 +82,7 @@ func firstSentence(description string) string {
 func (r *request) callByName(args arguments) (service.Reply, error) {
 	name := args.Text("tool")
 	if name == callToolName {
-		return service.Reply{}, invalid("%s cannot run itself; give it the name of the tool to run", name)
+		return service.Reply{}, invalid("%s cannot run itself. Give it the name of the tool to run.", name)
 	}
 	inner, _ := rawjson.ParseObject(args.Get("arguments")) // checked, but perhaps left out
 	for _, key := range []string{service.InstanceArg, service.KeyArg} {
@@ -91,7 +91,7 @@ func (r *request) callByName(args arguments) (service.Reply, error) {
 			continue
 		}
 		if other := inner.Get(key); other != nil && !bytes.Equal(rawjson.Canonical(other), rawjson.Canonical(outer)) {
-			return service.Reply{}, invalid("%s is given twice, beside the arguments and among them, with different values; keep one", key)
+			return service.Reply{}, invalid("%s is given twice, beside the arguments and among them, with different values. Keep one.", key)
 		}
 		inner.Set(key, outer)
 	}
@@ -112,7 +112,7 @@ func (r *request) verify(args arguments) (service.Reply, error) {
 		Args:  rawjson.Marshal(editor.VerifyOptions{Tests: args.flag("tests"), Filter: args.Text("filter")}),
 	}
 	if call.Scope.Selector != "" && call.Instances != nil {
-		return service.Reply{}, invalid("unity_verify takes instances or %s, not both", service.InstanceArg)
+		return service.Reply{}, invalid("unity_verify takes instances or %s, not both.", service.InstanceArg)
 	}
 	return r.verdict(r.submit(call))
 }
@@ -125,7 +125,7 @@ func (r *request) verdict(reply service.Reply, err error) (service.Reply, error)
 	}
 	var report verify.Report
 	if err := json.Unmarshal(reply.Body, &report); err != nil {
-		return reply, editor.Failed(editor.CodeToolFailed, "the verification ended, but its report cannot be read: %v", err)
+		return reply, editor.Failed(editor.CodeToolFailed, "The verification ended, but its report cannot be read: %v.", err)
 	}
 	if len(report.Projects) == 1 && report.Projects[0].Error != nil {
 		return reply, report.Projects[0].Error

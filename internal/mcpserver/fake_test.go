@@ -109,10 +109,13 @@ func (f *fake) Lease(ctx context.Context, request service.LeaseRequest) (service
 	return f.lease(ctx, request)
 }
 
-func (f *fake) Watch(ctx context.Context, _ service.WatchQuery, handle func(service.Event)) error {
+func (f *fake) Watch(ctx context.Context, query service.WatchQuery, handle func(service.Event)) error {
 	f.mu.Lock()
 	f.watchers = append(f.watchers, handle)
 	f.mu.Unlock()
+	if query.Begin {
+		handle(service.Event{Kind: service.EventMissed})
+	}
 	<-ctx.Done()
 	return ctx.Err()
 }
@@ -190,7 +193,9 @@ func (fakeToolset) Info() editor.ToolsetInfo {
 
 func withDefaults(opts Options) Options {
 	opts.Wires = []editor.Wire{fakeWire{}, fakeWire{}}
-	opts.Patience = service.Patience{Hold: 50 * time.Second, Run: 30 * time.Second, Total: 52 * time.Second}
+	if opts.Patience == (service.Patience{}) {
+		opts.Patience = service.Patience{Hold: 50 * time.Second, Run: 30 * time.Second, Total: 52 * time.Second}
+	}
 	return opts
 }
 
@@ -241,6 +246,8 @@ type client struct {
 	err    error // of ServeStdio, once done
 	cancel context.CancelFunc
 	lastID int
+
+	skipsNotices bool
 }
 
 func start(t testing.TB, svc service.Service, opts Options) *client {
@@ -319,12 +326,22 @@ func (c *client) next() message {
 	return msg
 }
 
+// answer returns the next message, past any notifications if the client skips those.
+func (c *client) answer() message {
+	c.t.Helper()
+	for {
+		if msg := c.next(); msg.Method == "" || !c.skipsNotices {
+			return msg
+		}
+	}
+}
+
 // ask sends a request, and expects its answer next.
 func (c *client) ask(method, params string) message {
 	c.t.Helper()
 	c.lastID++
 	c.send(requestLine(c.lastID, method, params))
-	msg := c.next()
+	msg := c.answer()
 	if string(msg.ID) != fmt.Sprint(c.lastID) {
 		c.t.Fatalf("after request %d came %+v", c.lastID, msg)
 	}
@@ -348,7 +365,7 @@ func (c *client) text(tool, args string) string {
 
 // notices returns the methods of what the server sends in the next while. It needs a fake clock.
 func (c *client) notices() (methods []string) {
-	time.Sleep(2 * watchSettle)
+	time.Sleep(time.Second)
 	for len(c.lines) > 0 {
 		methods = append(methods, c.next().Method)
 	}

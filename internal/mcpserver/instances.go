@@ -126,7 +126,7 @@ func (r *request) choose(args arguments) (service.Reply, error) {
 
 func (r *request) lease(args arguments) (service.Reply, error) {
 	if r.shared {
-		return service.Reply{}, editor.Refused(editor.CodeUnsupported, "a lease belongs to a session, and this endpoint has none; connect to /mcp, or over stdio")
+		return service.Reply{}, editor.Refused(editor.CodeUnsupported, "A lease belongs to a session, and this endpoint has none. Connect to /mcp, or over stdio.")
 	}
 	want := service.LeaseRequest{
 		Scope:   r.conv.Scope(args.Text(service.InstanceArg)),

@@ -15,7 +15,7 @@ func (r *request) job(args arguments) (service.Reply, error) {
 	}
 	if query.ID == "" {
 		if query.Cancel || query.Offset != nil && *query.Offset > 0 {
-			return service.Reply{}, invalid("cancel and offset need the argument job; call unity_job without arguments to list the jobs")
+			return service.Reply{}, invalid("cancel and offset need the argument job. Call unity_job without arguments to list the jobs.")
 		}
 		return r.listJobs(args.Text(service.InstanceArg))
 	}

@@ -15,11 +15,9 @@ import (
 
 const (
 	// listLimit is how long a list waits for the daemon. Codex gives a server 10 s to start.
-	listLimit = 8 * time.Second
+	listLimit = 6 * time.Second
 	// watchDelay keeps the watch out of the way of the client's first requests.
-	watchDelay = 25 * time.Millisecond
-	// watchSettle is when the lists are compared once more, in case they changed while the watch was being set up.
-	watchSettle = time.Second
+	watchDelay = 5 * time.Millisecond
 )
 
 // lists tracks what a client has been shown, so that it hears of real changes only.
@@ -135,17 +133,16 @@ func (s *server) watch() {
 		}
 		ended := make(chan error, 1)
 		go func() {
-			ended <- s.svc.Watch(s.ctx, service.WatchQuery{Tools: !s.opts.Compact}, func(event service.Event) {
+			ended <- s.svc.Watch(s.ctx, service.WatchQuery{Tools: !s.opts.Compact, Begin: true}, func(event service.Event) {
 				if event.Kind == service.EventTools || event.Kind == service.EventMissed {
 					s.lists.invalidate()
 				}
 			})
 		}()
-		for settled := time.After(watchSettle); ; {
-			s.announceChanges()
+		for {
 			select {
 			case <-s.lists.stale:
-			case <-settled:
+				s.announceChanges()
 			case err := <-ended:
 				if s.ctx.Err() == nil {
 					s.opts.Log.Warn("watching for new tools", "error", err)

@@ -80,7 +80,7 @@ func idOf(line []byte) json.RawMessage {
 
 func tooLarge() string {
 	return "Error " + editor.Refused(editor.CodeTooLarge,
-		"the request is larger than %d MiB, and arguments may take %d MiB at most; send less in one call", maxRequest>>20, editor.MaxArgumentBytes>>20).Error()
+		"The request is larger than %d MiB, and arguments may take %d MiB at most. Send less in one call.", maxRequest>>20, editor.MaxArgumentBytes>>20).Error()
 }
 
 // errorResponse encodes a JSON-RPC error. A nil id is written as null.

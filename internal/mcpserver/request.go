@@ -75,7 +75,7 @@ func (s *server) serve(ctx context.Context, req mcp.Request, answer func(*reques
 	case err != nil:
 		return nil, err
 	case len(result) > maxPayload: // the core keeps the Editors' results below this
-		return nil, errors.New(r.errorText(editor.Failed(editor.CodeTooLarge, "the answer takes %d bytes, and an MCP message holds 8 MiB; use the unitymux command for it", len(result))))
+		return nil, errors.New(r.errorText(editor.Failed(editor.CodeTooLarge, "The answer takes %d bytes, and an MCP message holds 8 MiB. Use the unitymux command for it.", len(result))))
 	case a.splices:
 		a.result = result
 		return &mcp.ResultBase{}, nil
@@ -104,14 +104,20 @@ func (r *request) inTurn(given mcp.InputResponseMap, answer func() (members, err
 
 // late returns an error if the request ended while it waited for its turn.
 func (r *request) late() error {
-	switch err := r.ctx.Err(); {
-	case err == nil:
+	if r.ctx.Err() == nil {
 		return nil
-	case errors.Is(err, context.DeadlineExceeded):
-		return editor.Refused(editor.CodeTimeout, "an earlier call of this session got no answer from the daemon; run `unitymux doctor`")
-	default:
-		return editor.Refused(editor.CodeCancelled, "the caller cancelled or left before the call was sent")
 	}
+	return editor.Refused(editor.CodeCancelled, "The call was withdrawn before it was sent.")
+}
+
+// blame turns the cancellation of an overdue request, which its caller never asked for, into a timeout.
+func (r *request) blame(err error) error {
+	failure := editor.AsError(err)
+	if failure == nil || failure.Code != editor.CodeCancelled || !errors.Is(r.ctx.Err(), context.DeadlineExceeded) {
+		return err
+	}
+	return &editor.Error{Code: editor.CodeTimeout, Outcome: failure.Outcome,
+		Message: "The daemon did not answer in time; run `unitymux doctor`. " + failure.Message}
 }
 
 // submit gives a call its place in the conversation's order, and waits for the reply.

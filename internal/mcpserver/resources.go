@@ -67,7 +67,7 @@ func member(key string, value any) members {
 func (r *request) readResource(uri string) (members, error) {
 	reply, err := r.fetchResource(uri)
 	if err != nil {
-		return nil, r.resourceError(uri, editor.AsError(err))
+		return nil, r.resourceError(uri, editor.AsError(r.blame(err)))
 	}
 	contents := []resourceContents{{URI: uri, MIMEType: jsonType, Text: string(r.textOf(reply))}}
 	for _, image := range reply.Images {
@@ -81,7 +81,7 @@ func (r *request) fetchResource(uri string) (service.Reply, error) {
 		return service.Reply{}, err
 	}
 	if len(uri) > maxNoteBytes {
-		return service.Reply{}, editor.Refused(editor.CodeInvalidParams, "the URI is longer than %d bytes", maxNoteBytes)
+		return service.Reply{}, editor.Refused(editor.CodeInvalidParams, "The URI is longer than %d bytes.", maxNoteBytes)
 	}
 	if uri != instancesURI {
 		return r.submit(service.Call{Kind: editor.KindResource, Name: uri, MaxChars: r.opts.MaxResult})

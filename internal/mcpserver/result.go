@@ -41,7 +41,7 @@ func (r *request) toolResult(reply service.Reply, err error) members {
 			out.image(image)
 		}
 	}
-	if reply.Joined != "" {
+	if reply.Joined != "" && err == nil { // an error's message says it
 		out.text([]byte(reply.Joined))
 	}
 	if reply.Route.Several && reply.Route.Instance != "" {

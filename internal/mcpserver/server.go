@@ -32,10 +32,10 @@ const (
 	// maxRequest bounds what we read. It is past the limit on arguments, which has the better error.
 	maxRequest = 2 * editor.MaxArgumentBytes
 
-	// Clients give up on a call after a minute. The core is asked to answer within coreLimit,
-	// and a call that still has no answer at answerLimit is cut off.
-	coreLimit   = 52 * time.Second
-	answerLimit = 54500 * time.Millisecond
+	// Clients give up on a call after a minute, so they hear back within 55 s. The core is asked to
+	// answer within coreLimit. A call that has no answer at answerLimit is cut off, which may take 2 s.
+	coreLimit   = 51 * time.Second
+	answerLimit = 52500 * time.Millisecond
 
 	// sessionless is the first revision of MCP that has no handshake and no sessions.
 	sessionless = "2026-07-28"
@@ -170,7 +170,7 @@ func (s *server) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	for _, c := range s.allConversations() {
-		if !c.used.Swap(false) {
+		if !c.used.Swap(false) || ctx.Err() != nil {
 			continue
 		}
 		if err := s.svc.EndSession(ctx, c.Scope("").Session); err != nil {

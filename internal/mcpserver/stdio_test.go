@@ -133,8 +133,9 @@ func TestAnswersInTimeWhenTheCoreHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, _ := holding()
 		c, began := connect(t, f, Options{}), time.Now()
-		if got := c.call("x", "{}"); !got.IsError || time.Since(began) >= 55*time.Second {
-			t.Errorf("got %v after %v", got, time.Since(began))
+		contains(t, c.call("x", "{}").Content[0].Text, "Error [timeout]", "(outcome: not_executed)")
+		if took := time.Since(began); took > 53*time.Second {
+			t.Errorf("the answer took %v", took)
 		}
 	})
 }
@@ -213,11 +214,14 @@ func TestRoots(t *testing.T) {
 		callWith := func(roots string) []string {
 			c.send(`{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`, requestLine("c", "tools/call", callParams("x", "{}")))
 			question := c.next()
+			for question.Method == "notifications/cancelled" { // of a question that got no answer
+				question = c.next()
+			}
 			equal(t, "question", question.Method, "roots/list")
 			if roots != "" {
 				c.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"roots":%s}}`, question.ID, roots))
 			}
-			for c.next().Result == nil { // an unanswered question is cancelled
+			for c.next().Result == nil {
 			}
 			return f.last().Scope.Dirs
 		}

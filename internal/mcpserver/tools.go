@@ -124,17 +124,18 @@ var ownToolsJSON = sync.OnceValue(func() []byte {
 })
 
 func (r *request) callTool(name string, args json.RawMessage) members {
-	if err := r.late(); err != nil {
-		return r.toolResult(service.Reply{}, err)
-	}
 	if r.arrival.args != nil {
 		args = r.arrival.args
 	}
-	return r.toolResult(r.run(name, args))
+	reply, err := r.run(name, args)
+	return r.toolResult(reply, r.blame(err))
 }
 
 // run runs a tool: one of ours, under its own name or an alias, or else an Editor's.
 func (r *request) run(name string, args json.RawMessage) (service.Reply, error) {
+	if err := r.late(); err != nil {
+		return service.Reply{}, err
+	}
 	if rawjson.TypeOf(args) == rawjson.Null {
 		args = nil
 	}

@@ -36,12 +36,12 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	f := &fake{}
 	c := connect(t, f, Options{})
 	for _, test := range []struct{ tool, args, want string }{
-		{"unity_verify", `{"test":true}`, `unity_verify has no argument "test"; it takes tests, filter, instances`},
+		{"unity_verify", `{"test":true}`, `unity_verify has no argument "test". It takes tests, filter, instances`},
 		{"unity_verify", `{"tests":"maybe"}`, `tests of unity_verify must be true or false, but is "maybe"`},
 		{"unity_verify", `{"instances":[{}]}`, "an array of strings"},
 		{"unity_verify", `{"instances":[""]}`, "an array of strings"},
 		{"unity_verify", `{"instances":["A"],"unity_instance":"B"}`, "not both"},
-		{"unity_list_clients", `{"all":1}`, "it takes none"},
+		{"unity_list_clients", `{"all":1}`, "It takes none"},
 		{"unity_list_clients", `[1]`, "must be an object"},
 		{"unity_set_active_client", `{"target":""}`, "needs the argument target"},
 		{"unity_set_active_client", `{"target":" "}`, "not blank"},
