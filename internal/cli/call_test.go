@@ -10,11 +10,13 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"unitymux/internal/cli"
 	"unitymux/internal/config"
 	"unitymux/internal/editor"
 	"unitymux/internal/rig"
 	"unitymux/internal/sim"
 	"unitymux/internal/sim/fleet"
+	"unitymux/internal/term"
 )
 
 func TestCallArguments(t *testing.T) {
@@ -56,6 +58,7 @@ func TestBadCommandLinesSendNothing(t *testing.T) {
 		`--name is not valid UTF-8`:    {"--name", "caf\xe9"},
 		`the JSON ends too early`:      {"--json", `{"a":`},
 		`use --json @FILE`:             {"--json", `{name:Cube}`},
+		`cannot have comments`:         {"--json", `{/* why */}`},
 		`found a JSON array`:           {"--json", `[1]`},
 		`missing.cs cannot be read`:    {"--file", filepath.Join(sh.app.Dir, "missing.cs")},
 		`missing.json cannot be read`:  {"--json", "@missing.json"},
@@ -241,4 +244,30 @@ func TestInterruptWhileReadingStdin(t *testing.T) {
 	_, _ = keyboard.Write([]byte("return"))
 	p.interrupt()
 	p.exits(130).says("Nothing was sent")
+}
+
+// BenchmarkRun measures a command inside its process: all but the program's own start.
+func BenchmarkRun(b *testing.B) {
+	r := rig.Start(b, rig.Options{Wires: fleet.Wires()})
+	ed, err := fleet.Kinds[0].Start(r.SimOptions("Game"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer ed.Close()
+	r.WaitFor("Game", editor.Healthy)
+	streams := cli.Streams{Out: term.Open(io.Discard), Err: term.Open(io.Discard)}
+	for name, args := range map[string][]string{
+		"version":    {"version"},
+		"small call": calling(ed.Read(sim.Probe{Tag: "a"})),
+		"16 MB call": calling(ed.Read(sim.Probe{Tag: "a", Bytes: 16 << 20})),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if code := cli.Run(b.Context(), args, streams, cli.App{Home: r.Home}); code != 0 {
+					b.Fatalf("exit code %d", code)
+				}
+			}
+		})
+	}
 }

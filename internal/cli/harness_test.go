@@ -162,9 +162,9 @@ func (p *process) shows(texts ...string) *process {
 }
 
 // says checks that stderr holds each of texts.
-func (p *process) says(texts ...string) *process {
+func (p *process) says(texts ...string) {
 	p.t.Helper()
-	return p.holds(&p.err, texts)
+	p.holds(&p.err, texts)
 }
 
 func (p *process) holds(s *stream, texts []string) *process {

@@ -89,11 +89,15 @@ func (e *env) listCalls(ctx context.Context, query service.HistoryQuery, none st
 		return nil
 	}
 	return e.show(calls, func(style term.Style) string {
-		table := term.NewTable("ID", "STARTED", "WHO", "PROJECT", "CALL", "TOOK", "OUTCOME")
+		table := term.NewTable("ID", "STARTED", "TOOK", "OUTCOME", "WHO", "CALL", "PROJECT")
 		table.Clip = true
 		for _, call := range calls {
-			table.Add(term.Cell{Text: call.ID, Color: term.Dim}, term.Cell{Text: when(call.Started)}, term.Cell{Text: cmp.Or(call.Client, "-")},
-				term.Cell{Text: cmp.Or(call.Instance, "-")}, term.Cell{Text: call.title()}, term.Cell{Text: call.took()}, call.outcomeCell())
+			where := cmp.Or(call.Instance, "-")
+			if call.Outcome == "" && call.Doing != "" {
+				where += ": " + call.Doing
+			}
+			table.Add(term.Cell{Text: call.ID, Color: term.Dim}, term.Cell{Text: when(call.Started)}, term.Cell{Text: call.took()},
+				call.outcomeCell(), term.Cell{Text: cmp.Or(call.Client, "-")}, term.Cell{Text: call.title()}, term.Cell{Text: where})
 		}
 		return table.Render(style)
 	})
@@ -102,7 +106,7 @@ func (e *env) listCalls(ctx context.Context, query service.HistoryQuery, none st
 func (c listedCall) render(style term.Style) string {
 	failure, kind := "", "read"
 	if c.Error != nil {
-		failure = c.Error.Message
+		failure = "[" + string(c.Error.Code) + "] " + c.Error.Message
 	}
 	if c.Write {
 		kind = "write"
@@ -139,11 +143,9 @@ func (c listedCall) outcomeCell() term.Cell {
 	case c.Outcome == editor.Unknown:
 		return term.Cell{Text: "UNKNOWN", Color: term.Alarm}
 	case c.Outcome == editor.Executed:
-		return term.Cell{Text: "failed: " + string(c.Error.Code), Color: term.Red}
+		return term.Cell{Text: "failed", Color: term.Red}
 	case c.Outcome == editor.NotExecuted:
-		return term.Cell{Text: "not executed: " + string(c.Error.Code), Color: term.Yellow}
-	case c.Doing != "":
-		return term.Cell{Text: string(c.State) + ": " + c.Doing, Color: term.Cyan}
+		return term.Cell{Text: "not executed", Color: term.Yellow}
 	}
 	return term.Cell{Text: string(c.State), Color: term.Cyan}
 }

@@ -37,7 +37,7 @@ func TestUsage(t *testing.T) {
 		"serve --tools few":        "all or compact",
 		"serve --max-result 0":     "or more",
 		"daemon":                   "start, stop",
-		"daemon strat":             "strat",
+		"daemon dance":             "dance",
 	} {
 		sh.run(2, strings.Fields(line)...).prints("").says(says, "--help")
 	}
@@ -132,19 +132,19 @@ func TestHistory(t *testing.T) {
 		"--since 1h": "4321", "--limit 2": "43", "--project Alpha": "21", "--writes": "32", "--tool probe_read": "41",
 		"--client cli": "321", "--outcome executed": "4321", "--outcome unknown": "", "--writes --project Beta": "3",
 	} {
-		got := ""
+		var tags []string
 		for _, row := range sh.run(0, strings.Fields("history "+flags)...).rows() {
 			var args struct{ Probe string }
 			if err := json.Unmarshal(row.Get("args"), &args); err != nil || row.Text("outcome") != "executed" {
 				t.Fatalf("%v in %s", err, row.JSON())
 			}
-			got += sim.ParseProbe(args.Probe).Tag
+			tags = append(tags, sim.ParseProbe(args.Probe).Tag)
 		}
-		if got != want {
+		if got := strings.Join(tags, ""); got != want {
 			t.Errorf("history %s lists calls %q, want %q", flags, got, want)
 		}
 	}
-	sh.onTerminal().run(0, "history").shows("WHO", "  cli   Alpha@", "  done\n", "  failed: tool_failed\n")
+	sh.onTerminal().run(0, "history").shows("WHO", "  done     cli   probe_write  Alpha@", "  failed   cli   probe_write  Beta@")
 	sh.run(1, "history", "nosuchcall").says("[job_not_found]")
 }
 

@@ -139,6 +139,9 @@ func (a *toolArgs) object(ctx context.Context, stdin io.Reader) (json.RawMessage
 		advice = ""
 	}
 	if _, err := rawjson.ParseObject(text); err != nil {
+		if bytes.Contains(text, []byte("//")) || bytes.Contains(text, []byte("/*")) {
+			advice += " JSON cannot have comments."
+		}
 		return nil, usagef("--json is not a JSON object: %v.%s", err, advice)
 	}
 	return rawjson.Compact(text), nil

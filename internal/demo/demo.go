@@ -40,6 +40,14 @@ type stage struct {
 	studio showcase.Studio
 }
 
+// An audience may leave early, as "head" does. That is no failure of the command being shown.
+type audience struct{ io.Writer }
+
+func (a audience) Write(p []byte) (int, error) {
+	_, _ = a.Writer.Write(p)
+	return len(p), nil
+}
+
 // Run gives the tour, with app's wires and HTTP front end. With stay, it then keeps the Editors
 // busy until ctx ends.
 func Run(ctx context.Context, app cli.App, out io.Writer, stay bool) (err error) {
@@ -56,7 +64,8 @@ func Run(ctx context.Context, app cli.App, out io.Writer, stay bool) (err error)
 	}
 	defer func() { err = errors.Join(err, robustio.RemoveAll(dir)) }()
 	s := &stage{out: term.Open(out), app: app, dir: dir}
-	s.out.Terminal = true // People read the tour, even through a pipe.
+	// People read the tour, even through a pipe.
+	s.out.Writer, s.out.Terminal = audience{out}, true
 	s.app.Home = config.Home(filepath.Join(dir, "home"))
 
 	status, stopDaemon, err := s.startDaemon(ctx)

@@ -96,6 +96,9 @@ func (l *Live) frame(first string, spin byte, elapsed time.Duration) []string {
 	if len(lines) == 0 {
 		lines = []liveLine{{text: first}}
 	}
+	if len(lines) == 1 && strings.Contains(lines[0].text, lines[0].subject) {
+		lines[0].subject = ""
+	}
 	if len(lines) > maxLiveLines {
 		lines = append(lines[:maxLiveLines-1], liveLine{text: fmt.Sprintf("and %d more", len(lines)-maxLiveLines+1)})
 	}

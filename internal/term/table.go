@@ -9,7 +9,7 @@ import (
 const (
 	gutter = "  "
 	// leastLastColumn keeps the last column readable on a narrow terminal, where its line then wraps.
-	leastLastColumn = 24
+	leastLastColumn = 12
 )
 
 // A Cell is one field of a table.

@@ -58,7 +58,7 @@ func fit(line string, width int) string {
 	if uniseg.StringWidth(line) <= width {
 		return line
 	}
-	used, end := len("."), 0 // The ellipsis takes a column.
+	used, end := 1, 0 // The ellipsis takes a column.
 	for chars := uniseg.NewGraphemes(line); chars.Next(); {
 		if used += chars.Width(); used > width {
 			break
