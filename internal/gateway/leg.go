@@ -227,10 +227,10 @@ func (l *leg) Reloads() int { return l.shelf.current().Reloads }
 func (l *leg) doing() string {
 	blocker, view := l.ticket.Blocker(), l.project.View()
 	switch {
-	case blocker.Text != "":
-		return "waiting for " + blocker.Text
 	case blocker.Away || view.State == editor.Reloading || view.State == editor.Unhealthy:
 		return "waiting for " + awaited(view)
+	case blocker.Text != "":
+		return "waiting for " + blocker.Text
 	}
 	if text := l.progress.Load(); text != nil {
 		return *text
@@ -267,8 +267,8 @@ func (l *leg) expiry(otherwise string) *editor.Error {
 	if l.ticket != nil {
 		blocker = l.ticket.Blocker()
 	}
-	if blocker.Away || blocker.Text == "" && view.State != editor.Healthy {
-		blocker.Text = awaited(view)
+	if blocker.Away || view.State != editor.Healthy {
+		blocker = queue.Blocker{Text: awaited(view)}
 	}
 	if blocker.Leased {
 		code = editor.CodeLeased

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -224,11 +225,10 @@ func (q *Queue) busyWithLocked(t *Ticket) string {
 	running, before := q.writer, 1
 	mine := slices.Index(q.sessions, t.session)
 	for i, s := range q.sessions {
-		if i < mine && slices.ContainsFunc(s.tickets, func(other *Ticket) bool { return other.wake != nil }) {
+		if j := slices.IndexFunc(s.tickets, func(other *Ticket) bool { return other.turn }); j >= 0 {
+			running = cmp.Or(running, s.tickets[j])
+		} else if i < mine {
 			before++
-		}
-		if j := slices.IndexFunc(s.tickets, func(other *Ticket) bool { return other.turn }); running == nil && j >= 0 {
-			running = s.tickets[j]
 		}
 	}
 	return fmt.Sprintf("%s (%d ahead)", running.describe(), before)
