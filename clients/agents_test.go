@@ -45,6 +45,8 @@ func TestClaudeCode(t *testing.T) {
 			write, check := w.probe(0, "from-claude")
 			contains(t, status, `"status":"connected"`, "unity_verify", write.Tool)
 			check(call(write.Tool, string(write.Args)))
+			// The blocks after an error's first must reach the model too.
+			contains(t, call("unity_call", `{"tool":"missing"}`), "Error [tool_not_found]", "Unity instance: Game 0")
 
 			if path != "/mcp/stateless" {
 				call("unity_set_active_client", `{"target":"Game 1"}`)

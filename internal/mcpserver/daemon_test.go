@@ -104,8 +104,7 @@ func TestPipelinedWritesRunInOrderThroughAReload(t *testing.T) {
 		c.send(requestLine(100+i, "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s,"_meta":{"progressToken":%d}}`, write.Tool, write.Args, i)))
 		want = append(want, fmt.Sprint(i))
 	}
-	for !strings.Contains(string(c.next().Params), "reload") {
-	}
+	c.await("reload")
 	ed.EndReload()
 	for range 30 {
 		equal(t, "isError", decode[toolResult](t, c.answer().Result).IsError, false)
@@ -124,8 +123,7 @@ func TestAwkwardToolsReachTheClient(t *testing.T) {
 		`{"type":"object","properties":{"id":{"type":"integer"},"on":{"type":"boolean"},"label":{"type":"string"},"any":true,"list":{"type":"array"}}}`)})
 	ed.BeginReload()
 	ed.EndReload()
-	for c.next().Method != toolsChanged {
-	}
+	c.await(toolsChanged)
 
 	for _, tool := range decode[mcp.ListToolsResult](t, s.listed(c, "typed")).Tools {
 		schema := rawjson.Marshal(tool.InputSchema)
@@ -186,8 +184,7 @@ func TestALeaseEndsWithItsAgent(t *testing.T) {
 	contains(t, holder.text("unity_lease", `{"action":"acquire"}`), `"held":true,"token":"`)
 	write := ed.Write(sim.Probe{Tag: "waiter"})
 	waiter.send(requestLine("w", "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s,"_meta":{"progressToken":1}}`, write.Tool, write.Args)))
-	for !strings.Contains(string(waiter.next().Params), "tester") { // it is told who holds it
-	}
+	waiter.await("tester") // it is told who holds it
 	holder.run(ed.Write(sim.Probe{Tag: "holder"}))
 	holder.hangUp()
 	waiter.answer()

@@ -326,6 +326,14 @@ func (c *client) next() message {
 	return msg
 }
 
+// await reads up to the first line that holds text.
+func (c *client) await(text string) {
+	c.t.Helper()
+	for found := false; !found; {
+		found = strings.Contains(string(c.line()), text)
+	}
+}
+
 // answer returns the next message, past any notifications if the client skips those.
 func (c *client) answer() message {
 	c.t.Helper()

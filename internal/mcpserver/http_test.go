@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -245,4 +246,38 @@ func TestHTTPRefusals(t *testing.T) {
 	equal(t, "budget in use", h.held.Swap(bodyBudget), 0)
 	equal(t, "a large call past the budget", post(t, h, session, "tools/call", large).Code, http.StatusServiceUnavailable)
 	contains(t, post(t, h, session, "tools/call", callParams("x", "{}")).Body.String(), `{\"ok\":true}`)
+}
+
+// A pipeListener accepts the ends of pipes, which unlike sockets let a fake clock advance.
+type pipeListener chan net.Conn
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	if conn, ok := <-l; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (l pipeListener) Close() error   { close(l); return nil }
+func (l pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
+
+func TestOnlyASlowBodyIsCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{reply: func(ctx context.Context, _ service.Call, _ func(service.Progress)) (service.Reply, error) {
+			time.Sleep(2 * bodyLimit)
+			return body("12345"), ctx.Err()
+		}}
+		conns, srv := make(pipeListener), &http.Server{Handler: newHandler(t, f)}
+		go srv.Serve(conns) //nolint:errcheck // it ends with ErrServerClosed
+		defer srv.Close()
+		call := requestLine(1, "tools/call", callParams("x", "{}"))
+		for sent, want := range map[string]string{call: "12345", call[:10]: "408 Request Timeout"} {
+			ours, theirs := net.Pipe()
+			conns <- theirs
+			fmt.Fprintf(ours, "POST /mcp/stateless HTTP/1.1\r\nHost: a\r\nConnection: close\r\nAccept: */*\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(call), sent)
+			answer, _ := io.ReadAll(ours)
+			contains(t, answer, want)
+		}
+		time.Sleep(time.Second) // the server lingers on a connection that it closes
+	})
 }

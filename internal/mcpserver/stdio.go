@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"time"
 
@@ -110,6 +111,10 @@ func (c *lineConn) DropResponse(id jsonrpc.ID) {
 
 func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.queued) == 0 {
+		if c.in.Buffered() == 0 {
+			// Let the last request run on this thread, rather than wait for another while this one blocks.
+			runtime.Gosched()
+		}
 		line, whole, err := readLine(c.in)
 		if err != nil {
 			c.endInput(err)

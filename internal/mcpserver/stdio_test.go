@@ -221,8 +221,7 @@ func TestRoots(t *testing.T) {
 			if roots != "" {
 				c.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"roots":%s}}`, question.ID, roots))
 			}
-			for c.next().Result == nil {
-			}
+			c.await(`"result"`)
 			return f.last().Scope.Dirs
 		}
 		game := []string{filepath.FromSlash("/My Game")}
