@@ -27,8 +27,8 @@ type agent struct {
 	extra   confedit.Object // what its entries have before the command
 	// compact is for an agent that caps the tools of all its servers at 128 or fewer.
 	compact bool
-	// noComments and noTrailingCommas say what makes the agent reject its own file.
-	noComments, noTrailingCommas bool
+	// rejects is what makes the agent refuse its own file.
+	rejects []confedit.Extension
 }
 
 // A User is where someone's files are.
@@ -57,11 +57,11 @@ func (u User) agents() []agent {
 		id: "claude-code", title: "Claude Code",
 		configs: []string{join(cmp.Or(claude, u.Home), ".claude.json")},
 		skills:  join(cmp.Or(claude, join(u.Home, ".claude")), "skills"),
-		extra:   confedit.Object{stdio}, noComments: true, noTrailingCommas: true,
+		extra:   confedit.Object{stdio}, rejects: []confedit.Extension{confedit.Comment, confedit.TrailingComma},
 	}, {
 		id: "claude-desktop", title: "Claude Desktop",
-		configs:    u.claudeDesktopConfigs(),
-		noComments: true, noTrailingCommas: true,
+		configs: u.claudeDesktopConfigs(),
+		rejects: []confedit.Extension{confedit.Comment, confedit.TrailingComma, confedit.ByteOrderMark},
 	}, {
 		id: "codex", title: "Codex",
 		configs: []string{join(cmp.Or(u.Getenv("CODEX_HOME"), join(u.Home, ".codex")), "config.toml")},
@@ -73,7 +73,8 @@ func (u User) agents() []agent {
 	}, {
 		id: "gemini", title: "Gemini CLI",
 		configs: []string{join(cmp.Or(u.Getenv("GEMINI_CLI_HOME"), u.Home), ".gemini", "settings.json")},
-		skills:  join(cmp.Or(u.Getenv("GEMINI_CLI_HOME"), u.Home), ".agents", "skills"), noTrailingCommas: true,
+		skills:  join(cmp.Or(u.Getenv("GEMINI_CLI_HOME"), u.Home), ".agents", "skills"),
+		rejects: []confedit.Extension{confedit.TrailingComma, confedit.ByteOrderMark},
 	}, {
 		id: "vscode", title: "VS Code",
 		configs: u.vsCodeConfigs(),

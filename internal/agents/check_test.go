@@ -48,6 +48,7 @@ func TestCheckNamesWhatIsNotOursToMend(t *testing.T) {
 	f.expectFinding(editor.Warning, "No agent's config")
 	f.write(f.config("claude-code"), "{} // mine")
 	f.write(f.config("gemini"), `{/* fine */ "a": [1,]}`)
+	f.write(f.config("claude-desktop"), "\uFEFF{}")
 	f.install(Options{})
 	f.write(f.config("codex"), "[a")
 	f.write(f.config("cursor"), `{"mcpServers": {"old": {"command": "mcp-for-unity"}}}`)
@@ -55,6 +56,7 @@ func TestCheckNamesWhatIsNotOursToMend(t *testing.T) {
 
 	f.expectFinding(editor.Problem, "has a comment, which Claude Code does not parse")
 	f.expectFinding(editor.Problem, "comma before a closing bracket, which Gemini CLI")
+	f.expectFinding(editor.Problem, "byte order mark, which Claude Desktop")
 	f.expectFinding(editor.Problem, f.config("codex"), "does not parse: line 1")
 	f.expectFinding(editor.Warning, "is missing", "setup --agent cursor")
 	f.expectFinding(editor.Warning, `"old" competes`, "--disable-others")

@@ -212,15 +212,10 @@ func (c *configFile) enable(d disabled) error {
 
 // rejection says why the agent itself will refuse a file that we can read, or returns "".
 func (c *configFile) rejection() string {
-	if !c.agent.noComments && !c.agent.noTrailingCommas {
-		return ""
+	for _, extension := range c.agent.rejects {
+		if c.Uses(extension) {
+			return fmt.Sprintf("has %s, which %s does not parse", extension, c.agent.title)
+		}
 	}
-	switch comments, trailingCommas := c.Extensions(); {
-	case comments && c.agent.noComments:
-		return "has a comment, which " + c.agent.title + " does not parse"
-	case trailingCommas && c.agent.noTrailingCommas:
-		return "has a comma before a closing bracket, which " + c.agent.title + " does not parse"
-	default:
-		return ""
-	}
+	return ""
 }

@@ -50,8 +50,19 @@ func (JSON) decode(text string) (tree Tree, err error) {
 	return tree, err
 }
 
-// Extensions reports what a JSON document uses that strict JSON lacks.
-func (d *Document) Extensions() (comments, trailingCommas bool) {
+// An Extension is something that strict JSON lacks, in words for a user.
+type Extension string
+
+// The extensions.
+const (
+	Comment       Extension = "a comment"
+	TrailingComma Extension = "a comma before a closing bracket"
+	ByteOrderMark Extension = "a byte order mark"
+)
+
+// Uses reports whether a JSON document has an extension.
+func (d *Document) Uses(extension Extension) bool {
+	var comments, trailingCommas bool
 	root, _, _ := parseJSON(d.text)
 	for v := range root.All() {
 		extra := slices.Concat(v.BeforeExtra, v.AfterExtra)
@@ -65,7 +76,7 @@ func (d *Document) Extensions() (comments, trailingCommas bool) {
 		}
 		comments = comments || bytes.Contains(extra, []byte("/"))
 	}
-	return comments, trailingCommas
+	return map[Extension]bool{Comment: comments, TrailingComma: trailingCommas, ByteOrderMark: d.bom}[extension]
 }
 
 // descend follows path as far as it leads, and returns the value there and the keys left over.
