@@ -94,6 +94,9 @@ func (d *domain) answer(request fields) []byte {
 		return d.answerResource(command, params, id)
 	}
 	if command == "" {
+		// A server's farewell counts on this answer being slower than its own next system call.
+		// That is so at the real pace of polling, which Speed therefore must not shorten here.
+		time.Sleep(3 * pollInterval)
 		return failure("Missing command type", id)
 	}
 	return d.onMainThread(failure("Timed out waiting for command execution on main thread", id), func() ([]byte, sim.Fault) {

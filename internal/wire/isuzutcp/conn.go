@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"unitymux/internal/editor"
@@ -31,6 +32,8 @@ type conn struct {
 	probeAt time.Time
 	// remarks counts what the Editor has said unasked since its last answer.
 	remarks int
+	// farewell means that the Editor is to get a last probe, which it will fail to answer.
+	farewell atomic.Bool
 }
 
 // A request is a command or a probe that has been written, or is being written.
@@ -121,13 +124,21 @@ func (c *conn) freeLocked() {
 func (c *conn) dismissLocked() {
 	asked := c.asked
 	c.peer.wire.running.Go(func() {
-		defer c.reset()
-		if asked != nil && !asked.awaitRead() {
-			return
-		}
+		c.farewell.Store(asked == nil || asked.awaitRead())
+		_ = c.sock.SetReadDeadline(time.Now()) // The reader then hangs up.
+	})
+}
+
+// hangUp is the reader's last act. An Editor that answers the farewell before the reset arrives
+// notices nothing, so the two must leave back to back. From any other goroutine they would not:
+// a socket is not closed until its reader has been woken.
+func (c *conn) hangUp() {
+	_ = c.sock.SetLinger(0)
+	if c.farewell.Load() {
 		_ = c.sock.SetWriteDeadline(time.Now().Add(time.Second))
 		_, _ = c.sock.Write(encodeProbe("bye"))
-	})
+	}
+	c.sock.Close()
 }
 
 // awaitRead gives the Editor time to take the request in, since a reset drops what it has not read

@@ -137,7 +137,7 @@ func (w *wire) welcome(sock *net.TCPConn) {
 
 // serve reads one connection from its registration to its end.
 func (w *wire) serve(c *conn) {
-	defer c.reset()
+	defer c.hangUp()
 	lines := newLineReader(c.sock)
 	reg, ok := w.identify(c, lines)
 	if !w.enroll(c, reg, ok) {

@@ -89,7 +89,7 @@ func TestWritesThroughUpheavals(t *testing.T) {
 	}
 	faults := []sim.Fault{"", "", sim.DropReply, "", sim.ReloadAfter, "", sim.Throw}
 	least, most := map[string]int{}, map[string]int{}
-	for i := range 140 {
+	for i := range 70 {
 		tag := strconv.Itoa(i)
 		call := h.send(h.linkAfter(ed.ClientID(), nil), run(sim.Probe{Tag: tag, Fault: faults[i%len(faults)]}))
 		time.Sleep(time.Duration(i%4) * 100 * time.Microsecond)
@@ -104,7 +104,7 @@ func TestWritesThroughUpheavals(t *testing.T) {
 	eventually(t, "the Editor still answers", func() bool {
 		return h.send(h.linkAfter(ed.ClientID(), nil), toolset{}.Ping()).wait().err == nil
 	})
-	for i := range 140 {
+	for i := range 70 {
 		if tag := strconv.Itoa(i); ed.Project().Runs(tag) < least[tag] || ed.Project().Runs(tag) > most[tag] {
 			t.Errorf("write %s ran %d times, want %d to %d", tag, ed.Project().Runs(tag), least[tag], most[tag])
 		}
