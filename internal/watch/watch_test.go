@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // follow watches dir, and returns a function that waits until a call has found the file's
@@ -52,7 +54,8 @@ func TestEventsComeWithoutTheSweep(t *testing.T) {
 		write(t, file, text)
 		await(text)
 	}
-	if err := os.Remove(file); err != nil {
+	// Windows refuses while the callback has the file open.
+	if err := robustio.RemoveAll(file); err != nil {
 		t.Fatal(err)
 	}
 	await("")
@@ -70,7 +73,7 @@ func TestFolderThatComesAndGoes(t *testing.T) {
 	for _, text := range []string{"first", "second", "third"} {
 		write(t, file, text)
 		await(text)
-		if err := os.RemoveAll(top); err != nil {
+		if err := robustio.RemoveAll(top); err != nil {
 			t.Fatal(err)
 		}
 		await("")
