@@ -263,7 +263,7 @@ func TestEvents(t *testing.T) {
 	t.Parallel()
 	for _, kind := range fleet.Kinds {
 		t.Run(kind.Name(), func(t *testing.T) {
-			f := newFixture(t, map[string]string{"MCP_UNHEALTHY_COOLDOWN_MS": "1500"})
+			f := newFixture(t, nil)
 			events := make(chan service.EventKind, 1000)
 			go f.Service.Watch(t.Context(), service.WatchQuery{Calls: true, Tools: true}, func(e service.Event) { events <- e.Kind }) //nolint:errcheck // It ends with the test.
 			expect := func(kinds ...service.EventKind) {

@@ -70,8 +70,6 @@ func (f fixture) openHTTP(name string) *simhttp.Editor {
 func (f fixture) reload(ed sim.Editor) {
 	f.t.Helper()
 	ed.BeginReload()
-	// One wire learns of a reload only by being refused.
-	_, _ = f.submit(ed.Read(sim.Probe{Tag: "poke"}), on(ed.Project().Name), hold(time.Millisecond))()
 	f.WaitFor(ed.Project().Name, editor.Reloading)
 }
 
@@ -142,7 +140,7 @@ func (f fixture) reached(id string, state service.CallState, doing string) {
 
 func (f fixture) ran(ed sim.Editor, tags string) {
 	f.t.Helper()
-	journal := slices.DeleteFunc(ed.Project().Journal(), func(tag string) bool { return tag == "poke" || tag == "warm" })
+	journal := slices.DeleteFunc(ed.Project().Journal(), func(tag string) bool { return tag == "warm" })
 	if got := strings.Join(journal, " "); got != tags {
 		f.t.Errorf("%s ran %q, want %q", ed.Project().Name, got, tags)
 	}

@@ -194,19 +194,21 @@ func (g *Gateway) fresh(ctx context.Context, s *shelf, again bool, deadline time
 	if f == nil {
 		return index, false, nil
 	}
-	wait := time.Until(deadline)
-	if s.up() {
-		// A caller who will not wait for a reload still wants an answer from an Editor that is there.
-		wait = max(wait, firstListWait)
-	}
-	timer := time.NewTimer(wait)
+	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
-	select {
-	case <-f.done:
-	case <-timer.C:
-		return nil, false, queue.ErrExpired
-	case <-ctx.Done():
-		return nil, false, context.Cause(ctx)
+	for waiting := true; waiting; {
+		select {
+		case <-f.done:
+			waiting = false
+		case <-timer.C:
+			// A caller who will not wait for a reload still wants an answer from an Editor that is there.
+			if !s.up() || time.Since(f.began) > firstListWait {
+				return nil, false, queue.ErrExpired
+			}
+			timer.Reset(firstLook)
+		case <-ctx.Done():
+			return nil, false, context.Cause(ctx)
+		}
 	}
 	switch {
 	case f.err == nil:
