@@ -56,7 +56,9 @@ func (in *Installer) checks() []check {
 	registered := false
 	for _, a := range in.User.agents() {
 		for _, path := range a.configs {
-			if _, wasOurs := in.store().Receipt(path); !present(path) && !(wasOurs && present(filepath.Dir(path))) {
+			// A config that went with its whole folder is an agent that the user has removed.
+			_, wasOurs := in.store().Receipt(path)
+			if expected := wasOurs && present(filepath.Dir(path)); !expected && !present(path) {
 				continue
 			}
 			c, err := in.open(a, path)

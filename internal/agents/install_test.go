@@ -109,6 +109,7 @@ func TestBrokenFileIsLeftAloneAndTheOthersAreDone(t *testing.T) {
 	for _, test := range []struct{ id, content, want string }{
 		{"cursor", "{\n  \"mcpServers\": {\n", "does not parse: line"},
 		{"cursor", "[]", "not a JSON object"},
+		{"cursor", strings.Repeat("[", 10_001), "brackets open at once"},
 		{"cursor", "/* open", "does not parse"},
 		{"cursor", `{"mcpServers": []}`, "mcpServers is not a table"},
 		{"cursor", "\xff\xfe{\x00}\x00", "save it as UTF-8"},

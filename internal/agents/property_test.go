@@ -44,14 +44,14 @@ func (w writer) jsonList(open, closing string, items []string, depth int) string
 	if len(items) == 0 && w.IntN(2) == 0 {
 		return open + closing
 	}
-	text := open
+	text := []string{open}
 	for i, item := range items {
-		text += w.gap(depth+1) + item
+		text = append(text, w.gap(depth+1), item)
 		if i < len(items)-1 || w.comments && w.IntN(3) == 0 {
-			text += w.pick(",", ",", ",", " ,")
+			text = append(text, w.pick(",", ",", ",", " ,"))
 		}
 	}
-	return text + w.gap(depth) + closing
+	return strings.Join(text, "") + w.gap(depth) + closing
 }
 
 func (w writer) jsonMembers(depth int) []string {

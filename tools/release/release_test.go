@@ -20,12 +20,12 @@ func TestPublish(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var want string
+	var want []byte
 	for _, name := range []string{"_windows_arm64.zip", "_windows_amd64.zip", "_darwin_arm64.tar.gz", ".mcpb"} {
 		data, _ := os.ReadFile(filepath.Join(r.dir, "unitymux_1.2.3"+name))
-		want += fmt.Sprintf("%x  unitymux_1.2.3%s\n", sha256.Sum256(data), name)
+		want = fmt.Appendf(want, "%x  unitymux_1.2.3%s\n", sha256.Sum256(data), name)
 	}
-	if got, _ := os.ReadFile(filepath.Join(r.dir, "SHA256SUMS")); string(got) != want {
+	if got, _ := os.ReadFile(filepath.Join(r.dir, "SHA256SUMS")); !slices.Equal(got, want) {
 		t.Errorf("checksums:\n%s\nwant:\n%s", got, want)
 	}
 

@@ -28,7 +28,7 @@ func (p Path) hasPrefix(prefix Path) bool {
 // An Object is a table to be written, in order.
 type Object []Member
 
-// A Member's Value is a string, a bool, a []string, an [Object] or a [Verbatim].
+// A Member has a Value that is a string, a bool, a []string, an [Object] or a [Verbatim].
 type Member struct {
 	Key   string
 	Value any
@@ -62,6 +62,9 @@ func Parse(format Format, data []byte) (*Document, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("it is not UTF-8; save it as UTF-8")
 	}
+	if tooDeep(data) {
+		return nil, fmt.Errorf("it has more than %d brackets open at once", maxDepth)
+	}
 	d := &Document{format: format}
 	d.text, d.bom = strings.CutPrefix(string(data), bom)
 	var err error
@@ -69,6 +72,25 @@ func Parse(format Format, data []byte) (*Document, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// maxDepth is that of encoding/json. The parsers recurse, and hujson sets no limit.
+const maxDepth = 10_000
+
+// tooDeep also counts the brackets in strings and comments, which are never that many.
+func tooDeep(data []byte) bool {
+	depth := 0
+	for _, b := range data {
+		switch b {
+		case '[', '{':
+			if depth++; depth > maxDepth {
+				return true
+			}
+		case ']', '}':
+			depth = max(0, depth-1)
+		}
+	}
+	return false
 }
 
 // Bytes returns the file as it now stands. It is never nil.

@@ -136,10 +136,7 @@ func (TOML) set(text string, path Path, value any) (string, error) {
 // appendTable leaves the end of the file as it was, with or without a line ending.
 func appendTable(text string, path Path, obj Object) string {
 	nl := newline(text)
-	table := "[" + dotted(path) + "]"
-	for _, m := range obj {
-		table += nl + assignment(Path{m.Key}, m.Value)
-	}
+	table := "[" + dotted(path) + "]" + nl + assignments(obj, nl)
 	switch {
 	case text == "":
 		return table + nl
@@ -157,11 +154,15 @@ func inlineValue(value any) string {
 	if !ok {
 		return scalar(value)
 	}
+	return "{ " + assignments(obj, ", ") + " }"
+}
+
+func assignments(obj Object, separator string) string {
 	members := make([]string, len(obj))
 	for i, m := range obj {
 		members[i] = assignment(Path{m.Key}, m.Value)
 	}
-	return "{ " + strings.Join(members, ", ") + " }"
+	return strings.Join(members, separator)
 }
 
 func dotted(path Path) string {
