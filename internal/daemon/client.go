@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,8 @@ const (
 	maxTries = 10
 	// cancelWait is how long a cancelled request waits to hear whether it had been sent.
 	cancelWait = 2 * time.Second
+	// writeWait is how long a daemon may leave a request unread.
+	writeWait = 10 * time.Second
 )
 
 // A Client reaches the daemon, and starts one when it is first needed. If the daemon dies or hands
@@ -100,7 +103,16 @@ func (c *Client) send(r *request) {
 	}
 	c.mu.Unlock()
 	if conn != nil {
-		_ = conn.write(r.frame(false)) // If this fails, so does the next read.
+		deliver(conn, r.frame(false))
+	}
+}
+
+// deliver writes frames. If that fails, so does the next read. A daemon that has frozen with its
+// socket full is hung up on, or it would hold every caller past any deadline.
+func deliver(conn *conn, frames ...frame) {
+	_ = conn.SetWriteDeadline(time.Now().Add(writeWait))
+	if err := conn.write(frames...); errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = conn.Close()
 	}
 }
 
@@ -157,7 +169,7 @@ func (c *Client) greet(conn *conn, a address) {
 		}
 	}
 	c.mu.Unlock()
-	_ = conn.write(frames...)
+	deliver(conn, frames...)
 }
 
 // receive returns the daemon's goodbye, or nil if the connection ended without one.
@@ -259,7 +271,7 @@ func (c *Client) await(ctx context.Context, r *request, limit time.Duration) out
 		go func() {
 			c.sending.Lock()
 			defer c.sending.Unlock()
-			_ = conn.write(frame{kind: opCancel, number: r.number})
+			deliver(conn, frame{kind: opCancel, number: r.number})
 		}()
 	}
 	select {
