@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// targets sets us against the peer. Each row has a lab of its own.
+func targets(b *bench) {
+	note := "Each ratio is the peer's median over ours, and must reach the target."
+	if b.peer == nil {
+		note = "With `-peer`, this table has the peer's figures too, and each ratio of its median over ours."
+	}
+	printTable("Targets", note, "Measure", "Peer", "unitymux", "Ratio", "Target", "Met")
+	for _, row := range []func(*lab, []*program){startTarget, cliTarget, coldTarget, writeTarget, bulkTarget, heldTarget, memoryTarget} {
+		b.apart(func(b *bench) {
+			l := b.usualLab()
+			sides := []*program{l.ours}
+			if b.peer != nil {
+				sides = append(sides, l.peerProgram())
+			}
+			row(l, sides)
+		})
+	}
+	fmt.Printf("\nThe held calls wait through %d reloads of %v to %v, both sides in the same one. "+
+		"Memory is read after each agent has listed the tools and made %d calls.\n", reloads, shortestReload, shortestReload+reloadSpread, callsBeforeMemory)
+}
+
+// printTarget takes our figure, and then the peer's if there is one.
+func printTarget[T ~int64](measure string, target T, format func(T) string, figures []T) {
+	ours, peer, lead, met := figures[0], "", "", ""
+	if len(figures) > 1 {
+		peer, lead, met = format(figures[1]), ratio(figures[1], ours), "no"
+		if ours > 0 && figures[1] >= target*ours {
+			met = "yes"
+		}
+	}
+	printRow(measure, peer, format(ours), lead, fmt.Sprintf("%dx", target), met)
+}
+
+func startTarget(l *lab, sides []*program) {
+	printTarget("Process start to `tools/list`, daemon up", 15, millis, l.medians(4*time.Second, each(sides, l.startToList)...))
+}
+
+func cliReads(l *lab, sides []*program, size int) []trial {
+	return each(sides, func(p *program) trial { return p.cli(l.game).does(read(l.game, size)) })
+}
+
+func cliTarget(l *lab, sides []*program) {
+	printTarget("One whole CLI call", 25, millis, l.medians(4*time.Second, cliReads(l, sides, small)...))
+}
+
+func coldTarget(l *lab, sides []*program) {
+	must(l.stop())
+	trials := cliReads(l, sides, small)
+	call := trials[0]
+	trials[0] = func() (time.Duration, error) {
+		took, err := call()
+		return took, errors.Join(err, l.stop())
+	}
+	printTarget("First CLI call, with no daemon running", 5, millis, l.medians(3*time.Second, trials...))
+}
+
+// agentWrites gives each side an agent that has reached the Editor.
+func agentWrites(l *lab, sides []*program) []trial {
+	return each(sides, func(p *program) trial {
+		t := p.agent(l.game).does(write(l.game, small))
+		l.await("a server's first call", t.once)
+		return t
+	})
+}
+
+func writeTarget(l *lab, sides []*program) {
+	trials := append(agentWrites(l, sides), l.direct(l.game).does(write(l.game, small)))
+	times := l.medians(5*time.Second, trials...)
+	floor := times[len(sides)]
+	added := each(times[:len(sides)], func(total time.Duration) time.Duration { return total - floor })
+	printTarget("Time that a small MCP write adds to a direct request ("+millis(floor)+")", 2, millis, added)
+}
+
+func bulkTarget(l *lab, sides []*program) {
+	printTarget("A 16 MB result through the CLI", 3, millis, l.medians(4*time.Second, cliReads(l, sides, scaled(l.bench, 16*megabyte))...))
+}
+
+// The peer retries 1.5 s into a reload, and each second from then on. Reloads that are spread
+// evenly over one such second favour no phase of that.
+const (
+	reloads        = minRounds
+	shortestReload = 1500 * time.Millisecond
+	reloadSpread   = time.Second
+)
+
+func heldTarget(l *lab, sides []*program) {
+	trials := agentWrites(l, sides)
+	samples := make([][]time.Duration, len(sides))
+	for round := range time.Duration(reloads) {
+		l.game.BeginReload()
+		// Both sides see their idle connections close before they call.
+		l.pause(50 * time.Millisecond)
+		var calls errgroup.Group
+		answered := make([]time.Time, len(sides))
+		for i, t := range trials {
+			calls.Go(func() error {
+				err := t.once()
+				answered[i] = time.Now()
+				return err
+			})
+		}
+		time.Sleep(scaled(l.bench, shortestReload+reloadSpread*(2*round+1)/(2*reloads)))
+		returned := time.Now()
+		l.game.EndReload()
+		must(calls.Wait())
+		for i := range sides {
+			samples[i] = append(samples[i], answered[i].Sub(returned))
+		}
+	}
+	printTarget("From an Editor's return to the held call's result", 100, millis, each(samples, median))
+}
+
+const callsBeforeMemory = 20
+
+func memoryTarget(l *lab, sides []*program) {
+	const measure = "Memory (PSS) of four agents' servers and the daemon"
+	if !hasProc {
+		printRow(measure, "", withoutProc, "", "", "")
+		return
+	}
+	pids := each(sides, func(p *program) (pids []int) {
+		for range 4 {
+			a := p.agent(l.game)
+			must(a.listTools(l.tools).once())
+			for range callsBeforeMemory {
+				l.await("a call", a.does(write(l.game, small)).once)
+			}
+			pids = append(pids, a.cmd.Process.Pid)
+		}
+		return pids
+	})
+	pids[0] = append(pids[0], l.daemon.PID)
+	printTarget(measure, 6, megabytes, each(pids, func(pids []int) (total int64) {
+		for _, pid := range pids {
+			total += proportionalMemory(pid)
+		}
+		return total
+	}))
+}
