@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 
@@ -39,6 +40,7 @@ func newApp(wires []editor.Wire) cli.App {
 		return mcpserver.ServeStdio(ctx, svc, in, out, mcpserver.Options{
 			Wires: wires, Default: opts.Default, Dirs: opts.Dirs,
 			Compact: opts.Compact, Groups: opts.Groups, MaxResult: opts.MaxResult, Patience: opts.Patience,
+			Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 		})
 	}
 	app.Front = func(svc service.Service, settings *config.Settings) daemon.Front {

@@ -117,6 +117,8 @@ func spawn(ctx context.Context, home config.Home, executable string, onDemand bo
 
 	cmd, err := startDetached(func() *exec.Cmd {
 		cmd := exec.Command(executable, "daemon", "run", "--detached")
+		// A Unity package kills listeners whose command line looks like its own server's, as our folder's name might.
+		cmd.Args[0] = "unitymux"
 		if onDemand {
 			cmd.Args = append(cmd.Args, "--on-demand")
 		}

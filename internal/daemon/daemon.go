@@ -143,7 +143,7 @@ func (d *daemon) open() error {
 		d.log.Warn("the config file has a setting that is not in use", "name", name)
 	}
 
-	d.web.start()
+	d.web.start(d.gateway.Instances())
 	if d.local, err = listen(d, idle); err != nil {
 		return err
 	}

@@ -148,10 +148,11 @@ func (l *listeners) ports() []*port {
 	return ports
 }
 
-func (l *listeners) start() {
+// start opens the ports that are due. An Editor that an earlier daemon left gives up within seconds.
+func (l *listeners) start(known []editor.Instance) {
 	l.own.open(true, l.log)
 	for _, home := range l.homes {
-		home.open(false, l.log)
+		home.open(slices.ContainsFunc(known, func(in editor.Instance) bool { return in.Open() && slices.Contains(in.Wires, home.wire.Name) }), l.log)
 	}
 	l.keeping.Go(func() {
 		ticker := time.NewTicker(retryEvery)

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,11 +14,8 @@ import (
 	"unitymux/internal/osinfo"
 )
 
-const (
-	maxConnections = 512
-	// readWait bounds a slow sender. It ends once the request's body has been read.
-	readWait = 15 * time.Second
-)
+// readWait bounds a slow sender. It ends once the request's body has been read.
+const readWait = 15 * time.Second
 
 // A port is one HTTP listener, which may have to wait for its number to be free.
 type port struct {
@@ -39,7 +35,8 @@ type port struct {
 
 func (p *port) serve(handler http.Handler, log *slog.Logger) *port {
 	p.server = &http.Server{
-		Handler: handler, ConnContext: withOwner, ConnState: p.crowd.track,
+		Handler: p.crowd.watch(handler), ConnState: p.crowd.track,
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return withConn(withOwner(ctx, c), c) },
 		ReadHeaderTimeout: readWait / 3, ReadTimeout: readWait, IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
@@ -115,47 +112,6 @@ func (p *port) close() {
 	defer cancel()
 	_ = p.server.Shutdown(ctx)
 	_ = p.server.Close()
-}
-
-// A crowd bounds a listener's connections. Those that have no request make room for newcomers,
-// so a flood of them cannot keep an agent out.
-type crowd struct {
-	mu    sync.Mutex
-	open  int
-	quiet []net.Conn // the longest quiet first
-}
-
-func (c *crowd) track(conn net.Conn, state http.ConnState) {
-	c.mu.Lock()
-	if i := slices.Index(c.quiet, conn); i >= 0 {
-		c.quiet = slices.Delete(c.quiet, i, i+1)
-	}
-	switch state {
-	case http.StateNew:
-		c.open++
-		c.quiet = append(c.quiet, conn)
-	case http.StateIdle:
-		c.quiet = append(c.quiet, conn)
-	case http.StateClosed, http.StateHijacked:
-		c.open--
-	case http.StateActive:
-	}
-	full := state == http.StateNew && c.open > maxConnections
-	c.mu.Unlock()
-	if full {
-		c.dropQuiet(1)
-	}
-}
-
-func (c *crowd) dropQuiet(n int) {
-	c.mu.Lock()
-	n = min(n, len(c.quiet))
-	dropped := slices.Clone(c.quiet[:n])
-	c.quiet = slices.Delete(c.quiet, 0, n)
-	c.mu.Unlock()
-	for _, conn := range dropped {
-		_ = conn.Close()
-	}
 }
 
 // listenAlone listens on loopback. Windows and macOS allow that beside another program's listener

@@ -176,9 +176,9 @@ func (r *Registry) refreshLocked(p *Project) {
 	if len(r.projects) > maxProjects {
 		r.forgetLocked()
 	}
-	r.publishLocked()
-	// Only now may waiting calls go on, since they look at the view.
+	// Waiting calls look at the view, and new ones at the lanes, so the order matters.
 	p.openLanes()
+	r.publishLocked()
 	r.opts.Changed(p, before, after)
 	select {
 	case r.unsaved <- struct{}{}:

@@ -28,7 +28,7 @@ const Patience = 30 * time.Second
 
 func init() {
 	// A client that finds no daemon starts its own executable, which here would run every test again.
-	if len(os.Args) > 1 && os.Args[1] == "daemon" && strings.HasSuffix(strings.TrimSuffix(os.Args[0], ".exe"), ".test") {
+	if self, _ := os.Executable(); len(os.Args) > 1 && os.Args[1] == "daemon" && strings.HasSuffix(strings.TrimSuffix(self, ".exe"), ".test") {
 		fmt.Fprintln(os.Stderr, "a test binary is not a daemon")
 		os.Exit(1)
 	}

@@ -1,0 +1,241 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"unitymux/internal/daemon"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/rig"
+	"unitymux/internal/sim"
+	"unitymux/internal/sim/fleet"
+)
+
+func tag(text string) sim.Probe { return sim.Probe{Tag: text} }
+
+func (m *machine) succeeds(result toolResult) {
+	m.t.Helper()
+	if result.IsError || result.text() == "" {
+		m.t.Errorf("the call gave %+v", result)
+	}
+}
+
+func (m *machine) ran(ed sim.Editor, tags string) {
+	m.t.Helper()
+	if got := strings.Join(ed.Project().Journal(), " "); got != tags {
+		m.t.Errorf("%s ran %q, want %q", ed.Project().Name, got, tags)
+	}
+}
+
+func (m *machine) daemonsStarted() int {
+	log, _ := os.ReadFile(m.home.LogFile())
+	return bytes.Count(log, []byte("msg=started"))
+}
+
+func (m *machine) daemonRuns() bool {
+	_, err := daemon.Probe(context.Background(), m.home)
+	return !errors.Is(err, daemon.ErrNotRunning)
+}
+
+func (m *machine) cliCall(ed sim.Editor, text string) []string {
+	inv := ed.Write(tag(text))
+	return []string{"call", inv.Tool, "--json", string(inv.Args), "--project", ed.Project().Name}
+}
+
+func TestTenFrontEndsStartOneDaemon(t *testing.T) {
+	m := newMachine(t, nil)
+	game := m.open(fleet.Kinds[0], "Game", daemon.Status{})
+	var calls sync.WaitGroup
+	for i := range 10 {
+		// Each returns only once its output pipes are closed, so the daemon holds none of them.
+		calls.Go(func() { m.run(program, m.cliCall(game, fmt.Sprint(i))...) })
+	}
+	calls.Wait()
+	if daemons, writes := m.daemonsStarted(), len(game.Project().Journal()); daemons != 1 || writes != 10 {
+		t.Errorf("%d daemons made %d writes", daemons, writes)
+	}
+}
+
+func TestTheDaemonHoldsNoInheritedPipe(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows passes a child only the handles that are listed")
+	}
+	m := newMachine(t, nil)
+	r, w, _ := os.Pipe()
+	defer r.Close()
+	cmd := m.command(program, "daemon", "start")
+	cmd.ExtraFiles = []*os.File{w}
+	if err := errors.Join(cmd.Run(), w.Close(), r.SetReadDeadline(time.Now().Add(rig.Patience))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.ReadAll(r); err != nil || !m.daemonRuns() {
+		t.Errorf("the pipe stays open, or there is no daemon: %v", err)
+	}
+}
+
+func TestABadSettingIsNamed(t *testing.T) {
+	m := newMachine(t, map[string]string{"MCP_HEALTH_INTERVAL": "soon"})
+	if out, err := m.command(program, "projects").CombinedOutput(); err == nil || !bytes.Contains(out, []byte(`MCP_HEALTH_INTERVAL is "soon"`)) {
+		t.Errorf("the command gave %v: %s", err, out)
+	}
+}
+
+func TestTheDaemonLeavesOnlyWhenNothingNeedsIt(t *testing.T) {
+	const idle = 300 * time.Millisecond
+	m := newMachine(t, map[string]string{"UNITYMUX_IDLE_MS": fmt.Sprint(idle.Milliseconds())})
+	a := m.agent()
+	m.succeeds(replyOf(a.call(sim.Invocation{Tool: "unity_list_clients"})))
+	status := m.status()
+	stays := func(why string) {
+		if time.Sleep(3 * idle); !m.daemonRuns() || m.status().PID != status.PID {
+			t.Fatalf("the daemon left though %s", why)
+		}
+	}
+	stays("an agent is connected")
+
+	game := m.open(fleet.Kinds[3], "Game", status)
+	a.leave()
+	stays("an Editor has dialled in")
+	m.run(program, "daemon", "stop")
+	game.Close()
+
+	_ = os.Remove(m.home.Path("projects.json"))
+	m.run(program, "history")
+	// Asking the daemon would keep it.
+	rig.Eventually(t, "the daemon has left", func() bool {
+		_, err := os.Stat(m.home.Path("daemon.json"))
+		return err != nil
+	})
+}
+
+func TestServeOutlivesAKilledDaemon(t *testing.T) {
+	m := newMachine(t, nil)
+	game, other := m.open(fleet.Kinds[0], "Game", daemon.Status{}), m.open(fleet.Kinds[0], "Other", daemon.Status{})
+	a := m.agent()
+	m.succeeds(replyOf(a.call(sim.Invocation{Tool: "unity_set_active_client"}, "target", "Game")))
+
+	release := game.Project().Thread.Block()
+	_, sent := a.call(game.Write(tag("sent")))
+	_, queued := a.call(game.Write(tag("queued")))
+	rig.Eventually(t, "the first write has arrived", func() bool { return game.Project().Thread.Depth() > 0 })
+	m.kill()
+	if result := <-sent; !result.IsError || !strings.HasSuffix(result.text(), "(outcome: unknown)") {
+		t.Errorf("the write that was sent gave %+v", result)
+	}
+	release()
+	m.succeeds(<-queued)
+	m.ran(game, "sent queued")
+	m.ran(other, "")
+	if history := m.run(program, "history", "--outcome", "unknown"); !bytes.Contains(history, []byte("sent")) || bytes.Contains(history, []byte("queued")) {
+		t.Errorf("the calls whose outcome is unknown are %s", history)
+	}
+}
+
+func TestAJobThatAKilledDaemonHadNotSentNeverRuns(t *testing.T) {
+	m := newMachine(t, nil)
+	game := m.open(fleet.Kinds[0], "Game", daemon.Status{})
+	game.BeginReload()
+	job, _ := rawjson.Unquote(rawjson.Find(m.run(program, append(m.cliCall(game, "queued"), "--no-wait")...), "job"))
+	m.kill()
+	game.EndReload()
+	if out, _ := m.command(program, "jobs", job, "--wait").CombinedOutput(); !bytes.Contains(out, []byte("outcome: not_executed")) {
+		t.Errorf("the job gives %s", out)
+	}
+	m.run(program, m.cliCall(game, "next")...)
+	m.ran(game, "next")
+}
+
+func TestAStoppedDaemonStaysStoppedUntilItIsNeeded(t *testing.T) {
+	m := newMachine(t, nil)
+	game := m.open(fleet.Kinds[0], "Game", daemon.Status{})
+	a := m.agent()
+	replyOf(a.request("tools/list", `{}`))
+	m.run(program, "daemon", "stop")
+	if time.Sleep(200 * time.Millisecond); m.daemonRuns() {
+		t.Error("an idle agent has started the daemon again")
+	}
+	m.succeeds(replyOf(a.call(game.Write(tag("cube")))))
+}
+
+func TestANewerBinaryTakesOverWithoutLosingACall(t *testing.T) {
+	m := newMachine(t, nil)
+	old := m.start()
+	var editors []sim.Editor
+	for _, kind := range fleet.Kinds {
+		editors = append(editors, m.open(kind, kind.Name(), old))
+	}
+	release := editors[0].Project().Thread.Block()
+	slow := m.agent()
+	_, underWay := slow.call(editors[0].Write(tag("slow")), "unity_instance", editors[0].Project().Name)
+	rig.Eventually(t, "the slow write has arrived", func() bool { return editors[0].Project().Thread.Depth() > 0 })
+
+	ctx, stop := context.WithCancel(t.Context())
+	var agents sync.WaitGroup
+	for _, ed := range editors[1:] {
+		a := m.agent()
+		agents.Go(func() {
+			var sent []string
+			for last := false; !last; {
+				last = ctx.Err() != nil
+				sent = append(sent, fmt.Sprint(len(sent)))
+				m.succeeds(replyOf(a.call(ed.Write(tag(sent[len(sent)-1])), "unity_instance", ed.Project().Name)))
+			}
+			if !slices.Equal(ed.Project().Journal(), sent) {
+				t.Errorf("%s ran %d of %d writes", ed.Project().Name, len(ed.Project().Journal()), len(sent))
+			}
+		})
+	}
+	m.run(newerProgram, "projects")
+	if m.status().PID != old.PID {
+		t.Error("the daemon made way while a call was under way")
+	}
+	release()
+	m.succeeds(<-underWay)
+	rig.Eventually(t, "the newer binary is the daemon", func() bool { return m.status().Version == newerVersion })
+	stop()
+	agents.Wait()
+
+	m.run(program, "projects")
+	if status := m.status(); status.Version != newerVersion || status.OnDemand || m.daemonsStarted() != 2 {
+		t.Errorf("after an older client, daemon number %d is %+v", m.daemonsStarted(), status)
+	}
+}
+
+func TestAgentsAndTheCLIShareAnEditor(t *testing.T) {
+	m := newMachine(t, nil)
+	status := m.start()
+	agents := []*agent{m.agent(), m.agent(), m.agent()}
+	for _, kind := range fleet.Kinds {
+		ed := m.open(kind, kind.Name(), status)
+		var calls sync.WaitGroup
+		for i, a := range agents {
+			calls.Go(func() {
+				for j := range 5 {
+					m.succeeds(replyOf(a.call(ed.Write(tag(fmt.Sprint(i, j))), "unity_instance", kind.Name())))
+				}
+			})
+		}
+		// A key is shared between the front ends.
+		calls.Go(func() { m.run(program, append(m.cliCall(ed, "keyed"), "--idempotency-key", "k")...) })
+		m.succeeds(replyOf(agents[0].call(ed.Write(tag("keyed")), "unity_instance", kind.Name(), "idempotency_key", "k")))
+		_ = m.command(program, "doctor").Run()
+		calls.Wait()
+
+		if ran := len(ed.Project().Journal()); ran != 16 {
+			t.Errorf("%s ran %d writes, want 16", kind.Name(), ran)
+		}
+		if evicting, ok := ed.(interface{ Evictions() int }); ok && evicting.Evictions() > 0 {
+			t.Errorf("%s evicted %d connections", kind.Name(), evicting.Evictions())
+		}
+	}
+}

@@ -1,0 +1,318 @@
+package daemon_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"unitymux/internal/config"
+	"unitymux/internal/daemon"
+	"unitymux/internal/editor"
+	"unitymux/internal/rig"
+	"unitymux/internal/service"
+	"unitymux/internal/sim"
+	"unitymux/internal/sim/fleet"
+	"unitymux/internal/web"
+)
+
+// A server is a daemon with one Editor, called Game.
+type server struct {
+	*rig.Rig
+	t    *testing.T
+	game sim.Editor
+}
+
+func front(svc service.Service, settings *config.Settings) daemon.Front {
+	return daemon.Front{API: web.Proxy(svc, settings.AgentPatience()), Page: web.Page(svc)}
+}
+
+func newServer(t *testing.T, settings map[string]string) server {
+	t.Parallel()
+	r := rig.Start(t, rig.Options{Wires: fleet.Wires(), Settings: settings, Front: front})
+	game, err := fleet.Kinds[0].Start(r.SimOptions("Game"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(game.Close)
+	r.WaitFor("Game", editor.Healthy)
+	return server{r, t, game}
+}
+
+// listen takes a free port.
+func listen(t *testing.T) (net.Listener, string) {
+	l, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	return l, strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+}
+
+func (s server) writeRequest(base string) *http.Request {
+	inv := s.game.Write(sim.Probe{Tag: "write"})
+	r, _ := http.NewRequest(http.MethodPost, base+"/proxy/Game/tools/"+inv.Tool, bytes.NewReader(inv.Args))
+	r.Header.Set("Content-Type", "application/json")
+	return r
+}
+
+func (s server) do(r *http.Request) (status int, body string) {
+	s.t.Helper()
+	r.Close = true
+	response, err := http.DefaultClient.Do(r)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	if response.Header.Get("Access-Control-Allow-Origin") != "" {
+		s.t.Error("a reply lets other origins read it")
+	}
+	return response.StatusCode, string(text)
+}
+
+func (s server) homePort() (url string) {
+	rig.Eventually(s.t, "the package's port is open", func() bool {
+		status, _ := daemon.Probe(context.Background(), s.Home)
+		url = fmt.Sprint("http://127.0.0.1:", status.WirePorts["coplay-ws"])
+		return status.WirePorts["coplay-ws"] != 0
+	})
+	return url
+}
+
+func TestStrangersAreRefusedOnEveryListener(t *testing.T) {
+	free, port := listen(t)
+	_ = free.Close()
+	s := newServer(t, map[string]string{"UNITYMUX_COPLAY_PORT": port, "UNITYMUX_COPLAY_LISTEN": "always"})
+	token, _ := daemon.Token(s.Home)
+	home := s.homePort()
+	for _, base := range []string{s.URL, home} {
+		headers := []string{
+			"Host: evil.example", "Host: 127.0.0.1.evil.example", "Host: localhost.evil.example:80",
+			"Origin: https://evil.example", "Origin: null", "Origin: http://127.0.0.1:1", "Origin: " + base + ".evil.example", "Origin: ",
+			"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site",
+		}
+		if base == home {
+			headers = append(headers, "Origin: "+base, "Sec-Fetch-Site: none", "Sec-Fetch-Site: same-origin")
+		}
+		for _, header := range headers {
+			for _, path := range []string{"", "/", "/mcp", "/api/command", "/hub/plugin"} {
+				r := s.writeRequest(base)
+				if path != "" {
+					r.URL.Path = path
+				}
+				// Not even the token lets a web page in.
+				r.Header.Set("Authorization", "Bearer "+token)
+				name, value, _ := strings.Cut(header, ": ")
+				if r.Header.Set(name, value); name == "Host" {
+					r.Host = value
+				}
+				if status, body := s.do(r); status != http.StatusForbidden || !strings.Contains(body, `"unauthorized"`) || strings.Contains(body, token) {
+					t.Errorf("%s%s with %q gives %d %s", base, path, header, status, body)
+				}
+			}
+		}
+	}
+	if journal := s.game.Project().Journal(); len(journal) > 0 {
+		t.Fatalf("the Editor ran %v", journal)
+	}
+
+	ours := s.writeRequest(s.URL)
+	ours.Header.Set("Origin", s.URL)
+	ours.Header.Set("Sec-Fetch-Site", "same-origin")
+	for _, r := range []*http.Request{ours, s.writeRequest(home)} {
+		if status, body := s.do(r); status != http.StatusOK {
+			t.Errorf("the user's own request gives %d %s", status, body)
+		}
+	}
+	page, _ := http.NewRequest(http.MethodGet, home+"/", nil)
+	if status, _ := s.do(page); status != http.StatusNotFound {
+		t.Errorf("the page on the package's port gives %d", status)
+	}
+	if log, _ := os.ReadFile(s.Home.LogFile()); bytes.Contains(log, []byte(token)) {
+		t.Error("the token is in the log")
+	}
+}
+
+func TestAnotherOSUserNeedsTheToken(t *testing.T) {
+	curl, err := exec.LookPath("curl")
+	setpriv, _ := exec.LookPath("setpriv")
+	if runtime.GOOS != "linux" || os.Geteuid() != 0 || err != nil || setpriv == "" {
+		t.Skip("running a client as another user takes Linux, root, curl and setpriv")
+	}
+	s := newServer(t, nil)
+	token, _ := daemon.Token(s.Home)
+	inv := s.game.Write(sim.Probe{Tag: "write"})
+	asNobody := func(path string, args ...string) string {
+		cmd := exec.Command(setpriv, "--reuid=65534", "--regid=65534", "--clear-groups", curl, "-s", "-o", "/dev/null", "-w", "%{http_code}", s.URL+path)
+		cmd.Args, cmd.Env = append(cmd.Args, args...), []string{}
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	write := []string{"-H", "Content-Type: application/json", "-d", string(inv.Args)}
+	for _, path := range []string{"/", "/projects", "/hub/plugin", "/api/command", "/proxy/Game/tools/" + inv.Tool} {
+		if got := asNobody(path, write...); got != "401" {
+			t.Errorf("%s gives another user %s", path, got)
+		}
+	}
+	if journal := s.game.Project().Journal(); len(journal) > 0 {
+		t.Fatalf("the Editor ran %v", journal)
+	}
+	if got := asNobody("/proxy/Game/tools/"+inv.Tool, append(write, "-H", "Authorization: Bearer "+token)...); got != "200" {
+		t.Errorf("with the token, another user gets %s", got)
+	}
+}
+
+func TestTheLocalAPINeedsItsSecret(t *testing.T) {
+	s := newServer(t, nil)
+	var address struct{ Network, Address, Secret string }
+	if data, _ := os.ReadFile(s.Home.Path("daemon.json")); json.Unmarshal(data, &address) != nil {
+		t.Fatalf("the address is %q", data)
+	}
+	frame := func(kind byte, header string) []byte {
+		prefix := binary.BigEndian.AppendUint32([]byte{kind, 0, 0, 0, 1}, uint32(len(header)))
+		return append(append(prefix, 0, 0, 0, 0), header...)
+	}
+	const hello, status = 1, 3
+	for name, c := range map[string]struct {
+		greeting []byte
+		answered bool
+	}{
+		"the secret":   {frame(hello, `{"secret":"`+address.Secret+`"}`), true},
+		"another":      {frame(hello, `{"secret":"guess"}`), false},
+		"none":         {nil, false},
+		"HTTP":         {[]byte("POST / HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"), false},
+		"a huge frame": {[]byte{hello, 0, 0, 0, 0, 0x7f, 0xff, 0xff, 0xff, 0, 0, 0, 0}, false},
+	} {
+		conn, err := net.Dial(address.Network, address.Address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = conn.Write(append(c.greeting, frame(status, `{}`)...))
+		if n, _ := conn.Read(make([]byte, 1)); (n > 0) != c.answered {
+			t.Errorf("a connection that greets with %s is answered: %v", name, n > 0)
+		}
+		_ = conn.Close()
+	}
+}
+
+func TestAStaleAddressIsNotDialled(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t, nil)
+	stranger, _ := listen(t)
+	if err := os.WriteFile(home.Path("daemon.json"), fmt.Appendf(nil, `{"network":"tcp","address":%q,"secret":"s"}`, stranger.Addr()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := daemon.Probe(t.Context(), home); !errors.Is(err, daemon.ErrNotRunning) {
+		t.Errorf("without the lock, a probe gives %v", err)
+	}
+	_ = stranger.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Millisecond))
+	if _, err := stranger.Accept(); err == nil {
+		t.Error("the stranger at the old address was dialled")
+	}
+}
+
+func TestAHomeTooLongForASocket(t *testing.T) {
+	t.Parallel()
+	home := config.Home(filepath.Join(string(rig.NewHome(t, nil)), strings.Repeat("長い name", 10)))
+	rig.Configure(t, home, nil)
+	ended, ready := make(chan error), make(chan struct{})
+	go func() {
+		ended <- daemon.Run(context.Background(), daemon.Options{Home: home, Ready: func(service.Service, daemon.Status) { close(ready) }})
+	}()
+	<-ready
+	if err := daemon.Run(context.Background(), daemon.Options{Home: home}); !errors.Is(err, daemon.ErrRunning) {
+		t.Errorf("a second daemon gives %v", err)
+	}
+	if err := errors.Join(daemon.Stop(t.Context(), home), <-ended); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestFloodsAndSlowSendersLeaveRoomForAnAgent(t *testing.T) {
+	s := newServer(t, nil)
+	send := func(text string) net.Conn {
+		conn, err := net.Dial("tcp4", strings.TrimPrefix(s.URL, "http://"))
+		if err != nil {
+			t.Skipf("this machine allows too few connections: %v", err)
+		}
+		t.Cleanup(func() { _ = conn.Close() })
+		_ = conn.SetDeadline(time.Now().Add(rig.Patience))
+		_, _ = io.WriteString(conn, text)
+		return conn
+	}
+	promise := func(size int) string {
+		return fmt.Sprintf("POST /proxy/Game/tools/x HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n{", size)
+	}
+	statusOf := func(conn net.Conn) string {
+		line := make([]byte, len("HTTP/1.1 200"))
+		_, _ = io.ReadFull(conn, line)
+		return string(line[len("HTTP/1.1 "):])
+	}
+
+	if got := statusOf(send(promise(1 << 30))); got != "413" {
+		t.Errorf("a huge body gives %q", got)
+	}
+	refusals := make(chan string, 20)
+	for range cap(refusals) {
+		conn := send(promise(8 << 20))
+		go func() { refusals <- statusOf(conn) }()
+	}
+	if got := <-refusals; got != "503" {
+		t.Errorf("large bodies past the budget give %q", got)
+	}
+	for range 600 {
+		send("")
+		send(promise(100))
+	}
+	if status, body := s.do(s.writeRequest(s.URL)); status != http.StatusOK {
+		t.Errorf("amid the flood, a call gives %d %s", status, body)
+	}
+}
+
+func TestThePackagesPortIsOpenedOnlyWhenItIsInUse(t *testing.T) {
+	taken, port := listen(t)
+	s := newServer(t, map[string]string{"UNITYMUX_COPLAY_PORT": port})
+	project := s.SimOptions("Racer").Project.Root
+	refusal := func() string {
+		call := rig.NewCall("", s.game.Read(sim.Probe{Tag: "read"}))
+		call.Scope.Dirs = []string{project}
+		_, err := s.Service.Submit(t.Context(), call, nil)()
+		return editor.AsError(err).Message
+	}
+	if message := refusal(); strings.Contains(message, "Port "+port) {
+		t.Errorf("without the package, the refusal is %q", message)
+	}
+
+	manifest := filepath.Join(project, "Packages", "manifest.json")
+	err := errors.Join(os.Mkdir(filepath.Dir(manifest), 0o755), os.WriteFile(manifest, []byte(`{"dependencies":{"com.coplaydev.unity-mcp":"10.1.0"}}`), 0o644))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rig.Eventually(t, "the refusal names the taken port", func() bool { return strings.Contains(refusal(), port) })
+	_ = taken.Close()
+	if got := s.homePort(); !strings.HasSuffix(got, port) {
+		t.Errorf("once it is free, the daemon listens at %s", got)
+	}
+}
+
+func TestTheOwnPortIsTheFirstFreeOne(t *testing.T) {
+	_, port := listen(t)
+	s := newServer(t, map[string]string{"MCP_PROJECT_API_PORT": port})
+	if first, _ := strconv.Atoi(port); s.Status.Port <= first || s.Status.Port > first+9 {
+		t.Errorf("with %s taken, the daemon listens on %d", port, s.Status.Port)
+	}
+}
