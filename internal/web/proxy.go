@@ -21,7 +21,7 @@ type proxy struct {
 	session  *service.Session
 }
 
-// Proxy serves /projects and /proxy/<selector>/..., in the shapes of isuzu UnityMCP's own routes,
+// Proxy serves /projects and /proxy/<selector>/..., in the shapes that scripts already know,
 // for Editors of every wire. No path is forwarded: each route is a request to the service.
 func Proxy(svc service.Service, patience service.Patience) http.Handler {
 	p := &proxy{svc: svc, patience: patience, session: service.NewSession(service.Scope{Client: "proxy"})}
