@@ -29,19 +29,19 @@ func routeColumns(first string, routes []route) []string {
 }
 
 // printRoutes times one piece of work on every route.
-func (l *lab) printRoutes(label string, budget time.Duration, choose func(route) work) {
+func (l *lab) printRoutes(label string, choose func(route) work) {
 	trials := each(allRoutes, func(r route) trial { return r.open(l).does(choose(r)) })
 	// A process that starts between two small calls would leave them cold caches.
 	last := len(trials) - 1
-	times := append(l.medians(budget, trials[:last]...), l.medians(budget/2, trials[last])...)
+	times := append(l.medians(time.Second, trials[:last]...), l.medians(time.Second/2, trials[last])...)
 	printRow(label, each(times, millis)...)
 }
 
 func interfaces(b *bench) {
 	printTable("Interfaces", "The CLI starts a process for each call, and is sampled after the others.", routeColumns("Call", allRoutes)...)
 	l := b.usualLab()
-	l.printRoutes("Read", time.Second, func(route) work { return read(l.game, small) })
-	l.printRoutes("Write", time.Second, func(route) work { return write(l.game, small) })
+	l.printRoutes("Read", func(route) work { return read(l.game, small) })
+	l.printRoutes("Write", func(route) work { return write(l.game) })
 }
 
 func sizes(b *bench) {
@@ -51,7 +51,7 @@ func sizes(b *bench) {
 	l.game.AddTool(uploadTool)
 	l.start()
 	for _, size := range []int{small, maxResult, megabyte, 16 * megabyte} {
-		l.printRoutes("Result of "+roundSize(size), time.Second, func(r route) work {
+		l.printRoutes("Result of "+roundSize(size), func(r route) work {
 			if r.mcp && size > maxResult {
 				return readPreview(l.game, size)
 			}
@@ -59,7 +59,7 @@ func sizes(b *bench) {
 		})
 	}
 	for _, size := range []int{60 * kilobyte, megabyte, 6 * megabyte} {
-		l.printRoutes("Arguments of "+roundSize(size), time.Second, func(route) work { return upload(scaled(b, size)) })
+		l.printRoutes("Arguments of "+roundSize(size), func(route) work { return upload(scaled(b, size)) })
 	}
 }
 
@@ -79,7 +79,7 @@ func wires(b *bench) {
 	l := b.newLab(0, usualTools).start()
 	for _, ed := range l.openEachWire() {
 		a, proxy := l.ours.agent(ed), l.proxy(ed)
-		times := b.medians(time.Second, a.does(read(ed, small)), a.does(write(ed, small)))
+		times := b.medians(time.Second, a.does(read(ed, small)), a.does(write(ed)))
 		for _, size := range []int{megabyte, 16 * megabyte} {
 			times = append(times, b.medians(time.Second/2, proxy.does(read(ed, scaled(b, size))))...)
 		}

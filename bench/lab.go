@@ -121,6 +121,8 @@ func (l *lab) reach(ed sim.Editor) {
 // peerProgram returns the peer, in a fresh home from which it finds the first Editor.
 func (l *lab) peerProgram() *program {
 	p := l.newProgram(l.peer, l.peerServe, "MCP_PROJECT_API_PORT=0", "MCP_PROJECT_API_PORT_END=0")
+	// Each of its servers rewrites the cache of tools in place, and must not be killed half way.
+	p.linger = 100 * time.Millisecond
 	instances := filepath.Join(p.home, ".local", "share", "UnityMCP", "instances")
 	must(os.MkdirAll(instances, 0o700))
 	// The Editor rewrites its descriptor in place, so a hard link stays true.

@@ -26,10 +26,10 @@ func ledgers(b *bench) {
 	c.printRow("First keyed write of a new daemon", func(l *lab) trial {
 		a := l.ours.agent(l.game)
 		return func() (time.Duration, error) {
-			if err := errors.Join(l.restart().once(), a.does(write(l.game, small)).once()); err != nil {
+			if err := errors.Join(l.restart().once(), a.does(write(l.game)).once()); err != nil {
 				return 0, err
 			}
-			return a.does(keyed(write(l.game, small)))()
+			return a.does(keyed(write(l.game)))()
 		}
 	})
 	c.printRow("`unitymux history`", (*lab).showHistory)
@@ -39,7 +39,7 @@ func ledgers(b *bench) {
 		return l.ours.counts(`"`+tool+`"`, 1, "history", "--tool", tool)
 	})
 	c.printRow("Write, MCP on stdio", agentWrite)
-	c.printRow("Keyed write, MCP on stdio", func(l *lab) trial { return l.ours.agent(l.game).does(keyed(write(l.game, small))) })
+	c.printRow("Keyed write, MCP on stdio", func(l *lab) trial { return l.ours.agent(l.game).does(keyed(write(l.game))) })
 
 	fmt.Printf("\nThe ledger adds %s µs to a small write: its two records, timed in the benchmark's own process. The aim is under 50 µs.\n",
 		figure(recordCost(b).Seconds()*1e6))
@@ -48,7 +48,7 @@ func ledgers(b *bench) {
 // showHistory makes a page of calls, and times their listing.
 func (l *lab) showHistory() trial {
 	const page = 50
-	call := l.proxy(l.game).does(write(l.game, small))
+	call := l.proxy(l.game).does(write(l.game))
 	for range page {
 		must(call.once())
 	}

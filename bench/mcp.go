@@ -81,6 +81,7 @@ func (a *agent) close() error {
 	if a.cmd.ProcessState != nil {
 		return nil
 	}
+	time.Sleep(a.program.linger)
 	_ = a.cmd.Process.Kill()
 	if err := a.cmd.Wait(); a.cmd.ProcessState == nil {
 		return err

@@ -23,6 +23,8 @@ type program struct {
 	command, serve []string
 	home           string
 	env            []string
+	// linger is how long a server is left alone before it is killed.
+	linger time.Duration
 	// stderr is a file, so that no goroutine of ours copies it while the clock runs.
 	stderr *os.File
 	stdout bytes.Buffer

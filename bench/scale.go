@@ -15,7 +15,7 @@ func agents(b *bench) {
 				l := b.usualLab()
 				trials := make([]trial, count)
 				for i := range trials {
-					trials[i] = r.open(l).does(write(l.game, small))
+					trials[i] = r.open(l).does(write(l.game))
 				}
 				took, rate := b.together(time.Second*2/3, trials)
 				cell = fmt.Sprintf("%s, %.0f/s", millis(took), rate)
@@ -40,7 +40,7 @@ func (c contrast) printEverydayRows() {
 	c.printRow("Read, CLI", func(l *lab) trial { return l.ours.cli(l.game).does(read(l.game, small)) })
 }
 
-func agentWrite(l *lab) trial { return l.ours.agent(l.game).does(write(l.game, small)) }
+func agentWrite(l *lab) trial { return l.ours.agent(l.game).does(write(l.game)) }
 
 func editors(b *bench) {
 	printTable("Editors", "The calls go to one of them.", "Measure", "1 Editor", "16 Editors", "Growth")

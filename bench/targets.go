@@ -67,14 +67,14 @@ func coldTarget(l *lab, sides []*program) {
 // agentWrites gives each side an agent that has reached the Editor.
 func agentWrites(l *lab, sides []*program) []trial {
 	return each(sides, func(p *program) trial {
-		t := p.agent(l.game).does(write(l.game, small))
+		t := p.agent(l.game).does(write(l.game))
 		l.await("a server's first call", t.once)
 		return t
 	})
 }
 
 func writeTarget(l *lab, sides []*program) {
-	trials := append(agentWrites(l, sides), l.direct(l.game).does(write(l.game, small)))
+	trials := append(agentWrites(l, sides), l.direct(l.game).does(write(l.game)))
 	times := l.medians(5*time.Second, trials...)
 	floor := times[len(sides)]
 	added := each(times[:len(sides)], func(total time.Duration) time.Duration { return total - floor })
@@ -131,9 +131,9 @@ func memoryTarget(l *lab, sides []*program) {
 	pids := each(sides, func(p *program) (pids []int) {
 		for range 4 {
 			a := p.agent(l.game)
-			must(a.listTools(l.tools).once())
+			l.await("a server's tools", a.listTools(l.tools).once)
 			for range callsBeforeMemory {
-				l.await("a call", a.does(write(l.game, small)).once)
+				l.await("a call", a.does(write(l.game)).once)
 			}
 			pids = append(pids, a.cmd.Process.Pid)
 		}

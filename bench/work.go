@@ -49,8 +49,8 @@ var serial atomic.Int64
 // newTag returns a word that no earlier reply can hold.
 func newTag() string { return fmt.Sprintf("tag%dq", serial.Add(1)) }
 
-func read(ed sim.Editor, size int) work  { return probe(ed, ed.Read, size, holdsAll) }
-func write(ed sim.Editor, size int) work { return probe(ed, ed.Write, size, holdsAll) }
+func read(ed sim.Editor, size int) work { return probe(ed, ed.Read, size, holdsAll) }
+func write(ed sim.Editor) work          { return probe(ed, ed.Write, small, holdsAll) }
 
 // readPreview is a read whose result is too long for a model, which gets its first page.
 func readPreview(ed sim.Editor, size int) work { return probe(ed, ed.Read, size, holdsPreview) }
