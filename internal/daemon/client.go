@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +20,6 @@ const (
 	maxTries = 10
 	// cancelWait is how long a cancelled request waits to hear whether it had been sent.
 	cancelWait = 2 * time.Second
-	// writeWait is how long a daemon may leave a request unread.
-	writeWait = 10 * time.Second
 )
 
 // A Client reaches the daemon, and starts one when it is first needed. If the daemon dies or hands
@@ -33,11 +31,8 @@ type Client struct {
 	close   context.CancelFunc
 	running sync.WaitGroup
 
-	// sending is held while frames are written, and keeps them in the order of their numbers.
-	sending sync.Mutex
-
 	mu      sync.Mutex
-	conn    *conn
+	link    *link
 	active  bool // a goroutine is connecting or reading
 	pending map[uint32]*request
 	numbers uint32
@@ -54,9 +49,12 @@ type request struct {
 	// note gets each note, and for a watch nil where some may have been missed. It runs under the client's lock.
 	note func(header []byte)
 
-	tries     int // guarded by the client's lock
+	// The client's lock guards these three.
+	tries     int   // how many daemons may have seen it
+	via       *link // to the last of them
 	cancelled bool
-	done      chan outcome
+
+	done chan outcome
 }
 
 type outcome struct {
@@ -75,8 +73,8 @@ func NewClient(home config.Home) *Client {
 func (c *Client) Close() {
 	c.mu.Lock()
 	c.close()
-	if c.conn != nil {
-		_ = c.conn.Close()
+	if c.link != nil {
+		_ = c.link.Close()
 	}
 	c.mu.Unlock()
 	c.running.Wait()
@@ -85,34 +83,20 @@ func (c *Client) Close() {
 // send returns without waiting for a daemon.
 func (c *Client) send(r *request) {
 	r.began, r.done = time.Now(), make(chan outcome, 1)
-	c.sending.Lock()
-	defer c.sending.Unlock()
+	f := r.frame(false)
 
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.numbers++
-	r.number, c.pending[c.numbers] = c.numbers, r
-	conn := c.conn
+	r.number, f.number, c.pending[c.numbers] = c.numbers, c.numbers, r
 	switch {
-	case conn != nil:
-		r.tries++
+	case c.link != nil:
+		c.postLocked(f)
 	case c.life.Err() != nil:
 		c.failLocked(r, errors.New("the client is closed"))
 	case !c.active:
 		c.active = true
 		c.running.Go(c.run)
-	}
-	c.mu.Unlock()
-	if conn != nil {
-		deliver(conn, r.frame(false))
-	}
-}
-
-// deliver writes frames. If that fails, so does the next read. A daemon that has frozen with its
-// socket full is hung up on, or it would hold every caller past any deadline.
-func deliver(conn *conn, frames ...frame) {
-	_ = conn.SetWriteDeadline(time.Now().Add(writeWait))
-	if err := conn.write(frames...); errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = conn.Close()
 	}
 }
 
@@ -134,12 +118,10 @@ func (c *Client) run() {
 		connected := time.Now()
 		conn, a, err := connect(c.life, c.home, start)
 		if err == nil {
-			// The daemon may answer before all requests are out, and must then be read.
-			var greeting sync.WaitGroup
-			greeting.Go(func() { c.greet(conn, a) })
-			err = c.receive(conn)
-			_ = conn.Close()
-			greeting.Wait()
+			l := &link{conn: conn, pid: a.PID}
+			c.greet(l, a.Secret)
+			err = c.receive(l)
+			_ = l.Close()
 		}
 		if again = c.lose(err); again && time.Since(connected) < 5*time.Millisecond {
 			time.Sleep(5 * time.Millisecond) // A dying daemon holds its lock a moment longer than its sockets.
@@ -148,34 +130,32 @@ func (c *Client) run() {
 }
 
 // greet puts a new connection to use, and sends it all that is pending.
-func (c *Client) greet(conn *conn, a address) {
-	greeting := hello{Secret: a.Secret}
+func (c *Client) greet(l *link, secret string) {
+	greeting := hello{Secret: secret}
 	if !c.passive {
 		greeting.Build = new(thisBuild())
 	}
 	frames := []frame{{kind: opHello, header: encode(greeting)}}
 
-	c.sending.Lock()
-	defer c.sending.Unlock()
 	c.mu.Lock()
-	if c.conn = conn; c.life.Err() != nil {
-		_ = conn.Close()
+	defer c.mu.Unlock()
+	if c.link = l; c.life.Err() != nil {
+		_ = l.Close()
 	}
 	for _, number := range slices.Sorted(maps.Keys(c.pending)) {
 		r := c.pending[number]
 		frames = append(frames, r.frame(r.tries > 0))
-		if r.tries++; r.op == opWatch && (r.tries > 1 || time.Since(r.began) > startWait) {
+		if r.op == opWatch && (r.tries > 0 || time.Since(r.began) > startWait) {
 			r.note(nil)
 		}
 	}
-	c.mu.Unlock()
-	deliver(conn, frames...)
+	c.postLocked(frames...)
 }
 
 // receive returns the daemon's goodbye, or nil if the connection ended without one.
-func (c *Client) receive(conn *conn) error {
+func (c *Client) receive(l *link) error {
 	for {
-		f, err := conn.read(maxFrame)
+		f, err := l.read(maxFrame)
 		if err != nil {
 			return nil
 		}
@@ -184,6 +164,7 @@ func (c *Client) receive(conn *conn) error {
 			return cmp.Or(json.Unmarshal(f.header, &reason), error(&reason))
 		}
 		c.mu.Lock()
+		l.heard(f.number)
 		switch r := c.pending[f.number]; {
 		case r == nil:
 		case f.kind == kindAnswer:
@@ -201,14 +182,15 @@ func (c *Client) receive(conn *conn) error {
 func (c *Client) lose(cause error) (again bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.conn, cause = nil, cmp.Or(cause, c.life.Err())
+	lost := c.link
+	c.link, cause = nil, cmp.Or(cause, c.life.Err())
 	_, goodbye := errors.AsType[*editor.Error](cause)
 	for _, r := range c.pending {
 		switch {
 		case r.op == opWatch && c.life.Err() == nil && !r.cancelled:
 			again = again || cause == nil
 		case cause != nil:
-			if goodbye && r.tries > 0 {
+			if goodbye && lost != nil && r.via == lost {
 				r.tries-- // This daemon has said that it did not take it.
 			}
 			c.failLocked(r, cause)
@@ -228,6 +210,9 @@ func (c *Client) failLocked(r *request, cause error) {
 		return
 	}
 	delete(c.pending, r.number)
+	if c.link != nil && r.via != c.link {
+		c.link.recall(r.number)
+	}
 	failure, ours := errors.AsType[*editor.Error](cause)
 	switch {
 	case errors.Is(cause, ErrNotRunning):
@@ -251,29 +236,29 @@ func (c *Client) await(ctx context.Context, r *request, limit time.Duration) out
 		defer timer.Stop()
 		frozen = timer.C
 	}
-	cause := editor.Refused(editor.CodeCancelled, "The request was cancelled.")
+	overdue := false
 	select {
 	case o := <-r.done:
 		return o
 	case <-ctx.Done():
 	case <-frozen:
-		cause = editor.Refused(editor.CodeTimeout, "The unitymux daemon has not answered for %v; see %s.", limit.Round(time.Second), c.home.LogFile())
+		overdue = true
 	}
 
 	c.mu.Lock()
-	r.cancelled = true
-	conn := c.conn
-	if conn == nil || r.tries == 0 {
+	cause := editor.Refused(editor.CodeCancelled, "The request was cancelled.")
+	if overdue {
+		cause = editor.Refused(editor.CodeTimeout, "The unitymux daemon has not answered for %v; see %s.", limit.Round(time.Second), c.home.LogFile())
+		if c.link != nil {
+			cause.Message += fmt.Sprintf(" If it has hung, end process %d; the next call starts a new one.", c.link.pid)
+		}
+	}
+	if r.cancelled = true; c.link == nil || r.tries == 0 {
 		c.failLocked(r, cause)
+	} else if len(r.done) == 0 {
+		c.postLocked(frame{kind: opCancel, number: r.number})
 	}
 	c.mu.Unlock()
-	if len(r.done) == 0 {
-		go func() {
-			c.sending.Lock()
-			defer c.sending.Unlock()
-			deliver(conn, frame{kind: opCancel, number: r.number})
-		}()
-	}
 	select {
 	case o := <-r.done:
 		return o

@@ -47,7 +47,8 @@ func control(ctx context.Context, home config.Home, op kind) (Status, error) {
 	c := NewClient(home)
 	c.passive = true
 	defer c.Close()
-	status, err := call[Status](ctx, c, op, statusQuery{})
+	// The daemon answers these as it reads them, so there is no work to wait for.
+	status, _, err := result[Status](c.ask(ctx, fixed(op, statusQuery{}), 0))
 	if errors.Is(err, ErrNotRunning) {
 		return status, ErrNotRunning
 	}

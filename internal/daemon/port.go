@@ -36,7 +36,7 @@ type port struct {
 func (p *port) serve(handler http.Handler, log *slog.Logger) *port {
 	p.server = &http.Server{
 		Handler: p.crowd.watch(handler), ConnState: p.crowd.track,
-		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return withConn(withOwner(ctx, c), c) },
+		ConnContext:       func(ctx context.Context, c net.Conn) context.Context { return withConn(withOwner(ctx, c), c) },
 		ReadHeaderTimeout: readWait / 3, ReadTimeout: readWait, IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}

@@ -147,9 +147,10 @@ func (p *peer) greet() bool {
 	// Not a read deadline, which hangUp uses.
 	timer := time.AfterFunc(helloWait, func() { _ = p.Close() })
 	f, err := p.read(maxHello)
-	timer.Stop()
+	// Once it is hung up on, the client sends its requests again, so those that were read ahead must not run.
+	inTime := timer.Stop()
 	var h hello
-	if err != nil || f.kind != opHello || json.Unmarshal(f.header, &h) != nil {
+	if !inTime || err != nil || f.kind != opHello || json.Unmarshal(f.header, &h) != nil {
 		return false
 	}
 	if subtle.ConstantTimeCompare([]byte(h.Secret), []byte(d.secret)) != 1 {
