@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"unitymux/internal/daemon"
+	"unitymux/internal/osinfo"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/rig"
 	"unitymux/internal/sim"
@@ -237,5 +239,36 @@ func TestAgentsAndTheCLIShareAnEditor(t *testing.T) {
 		if evicting, ok := ed.(interface{ Evictions() int }); ok && evicting.Evictions() > 0 {
 			t.Errorf("%s evicted %d connections", kind.Name(), evicting.Evictions())
 		}
+	}
+}
+
+func TestADaemonThatCannotBeFoundLeaves(t *testing.T) {
+	for _, file := range []string{"", "daemon.json", "daemon.sock", "daemon.lock"} {
+		t.Run(cmp.Or(file, "home"), func(t *testing.T) {
+			if runtime.GOOS == "windows" && file != "daemon.json" {
+				t.Skip("Windows has no socket file, and deletes no open file")
+			}
+			m := newMachine(t, nil)
+			m.run(program, "daemon", "start")
+			old := m.status()
+			t.Cleanup(func() {
+				if t.Failed() {
+					kill(old.PID)
+				}
+			})
+			if err := os.RemoveAll(m.home.Path(file)); err != nil {
+				t.Fatal(err)
+			}
+			rig.Configure(t, m.home, nil)
+			m.run(program, "daemon", "start")
+			next := m.status()
+			rig.Eventually(t, "the old daemon has left", func() bool {
+				_, alive := osinfo.Started(old.PID)
+				return !alive
+			})
+			if status := m.status(); status.PID != next.PID {
+				t.Errorf("the daemon is %d, want %d", status.PID, next.PID)
+			}
+		})
 	}
 }

@@ -128,7 +128,11 @@ func (m *machine) start() daemon.Status {
 
 func (m *machine) kill() {
 	m.t.Helper()
-	if process, err := os.FindProcess(m.status().PID); err == nil {
+	kill(m.status().PID)
+}
+
+func kill(pid int) {
+	if process, err := os.FindProcess(pid); err == nil {
 		_ = process.Kill()
 		_ = process.Release()
 	}

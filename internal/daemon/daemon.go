@@ -70,6 +70,7 @@ type daemon struct {
 	front   Front
 	web     *listeners
 	local   *server
+	address address // of local
 
 	resident atomic.Bool
 	stop     context.CancelFunc
@@ -77,8 +78,8 @@ type daemon struct {
 	handover handover
 }
 
-// Run is the daemon. It returns nil when ctx ends, when it is told to stop, when it is idle, or
-// when it has handed over to a newer binary; and [ErrRunning] if there already is one.
+// Run is the daemon. It returns nil when ctx ends, when it is told to stop, when it is idle, when
+// its files are deleted, or when it has handed over to a newer binary; and [ErrRunning] if there already is one.
 func Run(ctx context.Context, opts Options) error {
 	if err := os.MkdirAll(string(opts.Home), 0o700); err != nil {
 		return fmt.Errorf("creating %s: %w", opts.Home, err)
@@ -147,7 +148,8 @@ func (d *daemon) open() error {
 	if d.local, err = listen(d, idle); err != nil {
 		return err
 	}
-	return publish(home, address{Network: d.local.Addr().Network(), Address: d.local.Addr().String(), Secret: d.secret, PID: os.Getpid()})
+	d.address = address{Network: d.local.Addr().Network(), Address: d.local.Addr().String(), Secret: d.secret, PID: os.Getpid()}
+	return publish(home, d.address)
 }
 
 // serve returns when the daemon should end.
@@ -158,7 +160,7 @@ func (d *daemon) serve(ctx context.Context) {
 		d.opts.Ready(d.gateway, status)
 	}
 
-	ticker := time.NewTicker(min(5*time.Second, max(d.local.idle/4, 10*time.Millisecond)))
+	ticker := time.NewTicker(min(time.Second, max(d.local.idle/4, 10*time.Millisecond)))
 	defer ticker.Stop()
 	for needed := time.Now(); ; {
 		select {
@@ -166,6 +168,10 @@ func (d *daemon) serve(ctx context.Context) {
 			d.log.Info("stopping")
 			return
 		case <-ticker.C:
+		}
+		if stranded(d.opts.Home, d.address) {
+			d.log.Warn("leaving, since the files by which clients find the daemon were deleted")
+			return
 		}
 		if d.needed() {
 			needed = time.Now()
@@ -185,7 +191,9 @@ func (d *daemon) needed() bool {
 // close undoes as much as open has done.
 func (d *daemon) close() {
 	if d.local != nil {
-		withdraw(d.opts.Home)
+		if !superseded(d.opts.Home, d.address) {
+			withdraw(d.opts.Home)
+		}
 		_ = d.local.Close()
 	}
 	if d.gateway == nil {

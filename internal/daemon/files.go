@@ -76,7 +76,26 @@ func publish(home config.Home, a address) error {
 }
 
 // withdraw is for the lock's holder alone.
-func withdraw(home config.Home) { _ = robustio.RemoveAll(home.Path(addressFile)) }
+func withdraw(home config.Home) {
+	_ = robustio.RemoveAll(home.Path(addressFile))
+	_ = os.Remove(home.Path(socketFile))
+}
+
+// superseded reports whether the address in home is another daemon's, or gone.
+func superseded(home config.Home, ours address) bool {
+	published, err := readAddress(home)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && published != ours
+}
+
+// stranded reports whether a file by which clients find the daemon at ours has been deleted.
+// Nobody could then use or stop it, and it would keep its ports and Editors from the next one.
+func stranded(home config.Home, ours address) bool {
+	missing := func(name string) bool {
+		_, err := os.Lstat(home.Path(name))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return superseded(home, ours) || missing(lockFile) || ours.Network == "unix" && missing(socketFile)
+}
 
 func readAddress(home config.Home) (a address, err error) {
 	data, err := os.ReadFile(home.Path(addressFile))

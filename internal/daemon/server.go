@@ -42,12 +42,14 @@ type server struct {
 func listen(d *daemon, idle time.Duration) (*server, error) {
 	network, address := "tcp4", "127.0.0.1:0"
 	if path := d.opts.Home.Path(socketFile); runtime.GOOS != "windows" && len(path) <= maxSocketPath {
-		_ = os.Remove(path)
 		network, address = "unix", path
 	}
 	listener, err := net.Listen(network, address)
 	if err != nil {
 		return nil, fmt.Errorf("listening for front ends: %w", err)
+	}
+	if socket, ok := listener.(*net.UnixListener); ok {
+		socket.SetUnlinkOnClose(false) // By then the file may be another daemon's.
 	}
 	s := &server{Listener: listener, d: d, idle: idle, peers: map[*peer]bool{}}
 	s.accepting.Go(s.accept)
