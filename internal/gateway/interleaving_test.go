@@ -1,9 +1,13 @@
 package gateway_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
+	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
+	"unitymux/internal/service"
 	"unitymux/internal/sim"
 )
 
@@ -14,4 +18,20 @@ func TestAReadThatOutlastsItsHoldIsStillSentAgain(t *testing.T) {
 	f.ok(f.submit(game.Read(tag("warm")))())
 	f.ok(f.submit(game.Read(sim.Probe{Tag: "slow", Takes: patience, Fault: sim.DropReply}), hold(patience))())
 	f.ran(game, "slow slow")
+}
+
+// in makes a call in a session that remembers what it has not seen.
+func (f fixture) in(session *service.Session, inv sim.Invocation, options ...option) (service.Reply, error) {
+	return session.Submit(context.Background(), f.Service, newCall(inv, options...), nil)()
+}
+
+func TestVerifyIsNeverTakenForARetry(t *testing.T) {
+	f := newFixture(t, nil)
+	game, session := f.openHTTP("Game"), service.NewSession(service.Scope{})
+	verify := func(c *service.Call) { c.Kind = service.KindVerify }
+	f.ok(f.job(f.ok(f.in(session, invoke("", ""), verify, noWait)).Job))
+	game.Project().Edit(sim.Code{Errors: []editor.CompileError{{File: "Assets/A.cs", Line: 1, Message: "; expected"}}})
+	if report := f.ok(f.in(session, invoke("", ""), verify)).Body; string(rawjson.Find(report, "passed")) != "false" {
+		t.Errorf("after a script was broken, verify gave %s", report)
+	}
 }

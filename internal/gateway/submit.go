@@ -149,6 +149,10 @@ func (g *Gateway) joinByKey(r *request, projects []*registry.Project, fingerprin
 
 // joinUnseen takes a repeat of a write whose result the session never got for a retry.
 func (g *Gateway) joinUnseen(r *request, projects []*registry.Project, fingerprint string, w *waiter) *editor.Error {
+	if r.Kind == service.KindVerify {
+		// It is about the scripts as they are now, which its arguments do not show.
+		return nil
+	}
 	for _, id := range slices.Backward(r.Unseen) {
 		if c := g.liveCall(id); c != nil {
 			if c.fingerprint == fingerprint && c.goesToAll(projects) && c.mayWrite() && w.join(c) {
