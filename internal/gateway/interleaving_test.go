@@ -35,3 +35,16 @@ func TestVerifyIsNeverTakenForARetry(t *testing.T) {
 		t.Errorf("after a script was broken, verify gave %s", report)
 	}
 }
+
+func TestAWriteThatNeverRanDoesNotHideTheOneBefore(t *testing.T) {
+	f := newFixture(t, nil)
+	game, session := f.openHTTP("Game"), service.NewSession(service.Scope{})
+	release := f.block(game)
+	job := f.ok(f.in(session, game.Write(tag("build")), runFor(time.Millisecond)))
+	f.fails(editor.CodeTimeout, editor.NotExecuted)(f.in(session, game.Write(tag("next")), hold(time.Millisecond)))
+	release()
+	if retry := f.ok(f.in(session, game.Write(tag("build")))); retry.Job != job.Job {
+		t.Errorf("the retry is call %s, want %s", retry.Job, job.Job)
+	}
+	f.ran(game, "build")
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"unitymux/internal/editor"
 )
 
 // maxUnseen bounds how many unanswered calls a session remembers.
@@ -76,12 +78,12 @@ func (s *Session) Submit(ctx context.Context, svc Service, call Call, progress f
 	pending := svc.Submit(ctx, call, progress)
 	return func() (Reply, error) {
 		reply, err := pending()
-		s.learn(call, reply, ctx.Err() != nil)
+		s.learn(call, reply, err, ctx.Err() != nil)
 		return reply, err
 	}
 }
 
-func (s *Session) learn(call Call, reply Reply, broken bool) {
+func (s *Session) learn(call Call, reply Reply, err error, broken bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.open, call.ID)
@@ -92,8 +94,8 @@ func (s *Session) learn(call Call, reply Reply, broken bool) {
 		if reply.Groups != nil {
 			s.groups = reply.Groups
 		}
-		if reply.Write {
-			// Only the session's last write can be joined.
+		if reply.Write && (err == nil || editor.AsError(err).Outcome == editor.Executed) {
+			// Only the session's last write can be joined, and one that may not have run does not count.
 			s.forget(call.Unseen...)
 		}
 	}
