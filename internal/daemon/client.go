@@ -13,6 +13,7 @@ import (
 
 	"unitymux/internal/config"
 	"unitymux/internal/editor"
+	"unitymux/internal/version"
 )
 
 const (
@@ -36,6 +37,8 @@ type Client struct {
 	active  bool // a goroutine is connecting or reading
 	pending map[uint32]*request
 	numbers uint32
+	// metOlder means that the last daemon was of an older version.
+	metOlder bool
 }
 
 // A request is pending until it has been answered or has failed.
@@ -119,7 +122,7 @@ func (c *Client) run() {
 		conn, a, err := connect(c.life, c.home, start)
 		if err == nil {
 			l := &link{conn: conn, pid: a.PID}
-			c.greet(l, a.Secret)
+			c.greet(l, a)
 			err = c.receive(l)
 			_ = l.Close()
 		}
@@ -130,15 +133,18 @@ func (c *Client) run() {
 }
 
 // greet puts a new connection to use, and sends it all that is pending.
-func (c *Client) greet(l *link, secret string) {
-	greeting := hello{Secret: secret}
-	if !c.passive {
-		greeting.Build = new(thisBuild())
-	}
-	frames := []frame{{kind: opHello, header: encode(greeting)}}
-
+func (c *Client) greet(l *link, a address) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// If an older daemon follows one that was asked to make way, our file has been replaced by an
+	// older release. Asking again would start daemons without end.
+	greeting, older := hello{Secret: a.Secret}, compareVersions(a.Version, version.Version) < 0
+	if !c.passive && (!older || !c.metOlder) {
+		greeting.Build = new(thisBuild())
+	}
+	c.metOlder = older
+	frames := []frame{{kind: opHello, header: encode(greeting)}}
+
 	if c.link = l; c.life.Err() != nil {
 		_ = l.Close()
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -38,7 +40,7 @@ func newPuppet(t *testing.T) *puppet {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	if err := publish(home, address{Network: "tcp4", Address: listener.Addr().String(), PID: puppetPID}); err != nil {
+	if err := publish(home, address{Network: "tcp4", Address: listener.Addr().String(), PID: puppetPID, Version: "0.0.1"}); err != nil {
 		t.Fatal(err)
 	}
 	p := &puppet{t: t, listener: listener, client: NewClient(home)}
@@ -46,7 +48,7 @@ func newPuppet(t *testing.T) *puppet {
 	return p
 }
 
-func (p *puppet) accept() {
+func (p *puppet) accept() (greeting hello) {
 	p.t.Helper()
 	deadline := time.Now().Add(time.Minute)
 	_ = p.listener.SetDeadline(deadline)
@@ -57,7 +59,8 @@ func (p *puppet) accept() {
 	p.t.Cleanup(func() { _ = c.Close() })
 	_ = c.SetDeadline(deadline)
 	p.conn = newConn(c)
-	p.expect(opHello)
+	_ = json.Unmarshal(p.expect(opHello).header, &greeting)
+	return greeting
 }
 
 func (p *puppet) expect(op kind) frame {
@@ -150,4 +153,22 @@ func TestAGoodbyeSpeaksOnlyForItsOwnDaemon(t *testing.T) {
 	_ = p.write(frame{kind: kindGoodbye, header: encode(editor.Refused(editor.CodeDaemonUnavailable, "Stopped."))})
 	p.ends("the call that a dead daemon had", early, editor.Unknown)
 	p.ends("the call that was not taken", late, editor.NotExecuted)
+}
+
+func TestOlderDaemonsAreNotReplacedWithoutEnd(t *testing.T) {
+	p := newPuppet(t)
+	p.submit(t.Context(), "call", 0)
+	for i := range 3 {
+		if asked := p.accept().Build != nil; asked != (i == 0) {
+			t.Errorf("older daemon %d is asked to make way: %v", i, asked)
+		}
+		_ = p.Close()
+	}
+}
+
+func TestADaemonMakesNoWayForAFileThatIsGone(t *testing.T) {
+	d := &daemon{log: slog.New(slog.DiscardHandler)}
+	if d.handOverTo(build{Version: "99.0.0", Executable: filepath.Join(t.TempDir(), "deleted")}); d.handover.successor != nil {
+		t.Error("the daemon has a successor")
+	}
 }

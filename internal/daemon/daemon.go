@@ -148,7 +148,7 @@ func (d *daemon) open() error {
 	if d.local, err = listen(d, idle); err != nil {
 		return err
 	}
-	d.address = address{Network: d.local.Addr().Network(), Address: d.local.Addr().String(), Secret: d.secret, PID: os.Getpid()}
+	d.address = address{Network: d.local.Addr().Network(), Address: d.local.Addr().String(), Secret: d.secret, PID: os.Getpid(), Version: d.build.Version}
 	return publish(home, d.address)
 }
 

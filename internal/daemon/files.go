@@ -67,8 +67,9 @@ type address struct {
 	Network string `json:"network"`
 	Address string `json:"address"`
 	// Secret is new in each run, so one that a stale file leads to a stranger is worthless.
-	Secret string `json:"secret"`
-	PID    int    `json:"pid"`
+	Secret  string `json:"secret"`
+	PID     int    `json:"pid"`
+	Version string `json:"version"`
 }
 
 func publish(home config.Home, a address) error {

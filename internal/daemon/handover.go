@@ -39,9 +39,11 @@ var thisBuild = sync.OnceValue(func() build {
 	return b
 })
 
+func compareVersions(a, b string) int { return semver.Compare("v"+a, "v"+b) }
+
 // newerThan also holds for a development build that has been rebuilt in place.
 func (b build) newerThan(other build) bool {
-	if order := semver.Compare("v"+b.Version, "v"+other.Version); order != 0 {
+	if order := compareVersions(b.Version, other.Version); order != 0 {
 		return order > 0
 	}
 	return b.Version == version.Development && b.Executable == other.Executable && b.Modified.After(other.Modified)
@@ -61,6 +63,10 @@ type handover struct {
 
 // handOverTo makes way for a newer binary as soon as that costs no call and no lease.
 func (d *daemon) handOverTo(newer build) {
+	if _, err := os.Stat(newer.Executable); err != nil {
+		d.log.Warn("a newer binary cannot take over", "version", newer.Version, "cause", err)
+		return
+	}
 	h := &d.handover
 	h.mu.Lock()
 	first := h.successor == nil
