@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -25,7 +26,7 @@ const watchesAncestors = runtime.GOOS == "linux" || runtime.GOOS == "windows"
 // Every change after Dirs returns is followed by a call, so the caller takes its own first look
 // then. Calls come from one goroutine. The last has returned when stop does.
 func Dirs(dirs []string, sweep time.Duration, changed func()) (stop func()) {
-	w := &watcher{}
+	w := &watcher{news: make(chan struct{}, 1)}
 	for _, dir := range dirs {
 		w.dirs = append(w.dirs, filepath.Clean(dir))
 	}
@@ -41,10 +42,12 @@ func Dirs(dirs []string, sweep time.Duration, changed func()) (stop func()) {
 }
 
 type watcher struct {
-	dirs   []string
-	notify *fsnotify.Watcher // nil while the system has none to give
-	events <-chan fsnotify.Event
-	errors <-chan error
+	dirs      []string
+	notify    *fsnotify.Watcher // nil while the system has none to give
+	listening sync.WaitGroup
+
+	news  chan struct{} // holds one, so that a burst of events makes one call
+	stale atomic.Bool   // a folder may have come or gone since the last arm
 }
 
 func (w *watcher) run(sweep time.Duration, changed func(), quit <-chan struct{}) {
@@ -56,33 +59,44 @@ func (w *watcher) run(sweep time.Duration, changed func(), quit <-chan struct{})
 			if w.notify != nil {
 				_ = w.notify.Close()
 			}
+			w.listening.Wait()
 			return
-		case event := <-w.events:
-			if !w.absorb(event) {
-				continue
-			}
-		case <-w.errors: // Events were lost.
-			w.arm()
+		case <-w.news:
 		case <-ticker.C:
+			w.stale.Store(true)
+		}
+		if w.stale.Swap(false) {
 			w.arm()
 		}
 		changed()
 	}
 }
 
-// absorb takes in an event and those queued behind it, and reports whether any concerns our folders.
-func (w *watcher) absorb(event fsnotify.Event) (matters bool) {
-	for queued := len(w.events); ; queued-- {
-		name := filepath.Clean(event.Name)
-		if slices.ContainsFunc(w.dirs, func(dir string) bool { return within(dir, name) }) {
-			w.arm()
-			matters = true
+// listen needs a goroutine of its own. On Windows, Add and Remove wait for the goroutine that
+// sends events and errors, so they would never return while one of those lay unread.
+func (w *watcher) listen(notify *fsnotify.Watcher) {
+	for {
+		select {
+		case event, open := <-notify.Events:
+			if !open {
+				return
+			}
+			name := filepath.Clean(event.Name)
+			if slices.ContainsFunc(w.dirs, func(dir string) bool { return within(dir, name) }) {
+				w.stale.Store(true)
+			} else if !slices.Contains(w.dirs, filepath.Dir(name)) {
+				continue
+			}
+		case _, open := <-notify.Errors: // Events were lost.
+			if !open {
+				return
+			}
+			w.stale.Store(true)
 		}
-		matters = matters || slices.Contains(w.dirs, filepath.Dir(name))
-		if queued == 0 {
-			return matters
+		select {
+		case w.news <- struct{}{}:
+		default:
 		}
-		event = <-w.events
 	}
 }
 
@@ -94,7 +108,8 @@ func (w *watcher) arm() {
 		if err != nil {
 			return
 		}
-		w.notify, w.events, w.errors = notify, notify.Events, notify.Errors
+		w.notify = notify
+		w.listening.Go(func() { w.listen(notify) })
 	}
 	// A folder made before its parent's watch began gave no event, so look until nothing moves.
 	var armed []string
