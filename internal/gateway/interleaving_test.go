@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
 	"unitymux/internal/sim"
+	"unitymux/internal/sim/fleet"
 )
 
 func TestAReadThatOutlastsItsHoldIsStillSentAgain(t *testing.T) {
@@ -47,4 +49,21 @@ func TestAWriteThatNeverRanDoesNotHideTheOneBefore(t *testing.T) {
 		t.Errorf("the retry is call %s, want %s", retry.Job, job.Job)
 	}
 	f.ran(game, "build")
+}
+
+func TestAnUnseenWriteDoesNotMakeReadsNeedTheLedger(t *testing.T) {
+	f := newFixture(t, nil)
+	game, session := f.openHTTP("Game"), service.NewSession(service.Scope{})
+	release := f.block(game)
+	job := f.ok(f.in(session, game.Write(tag("build")), noWait))
+	release()
+	f.ok(f.job(job.Job))
+	f.Stop()
+	dir := f.Home.Path("ledger")
+	if err := os.RemoveAll(dir); err != nil || os.WriteFile(dir, nil, 0o600) != nil {
+		t.Fatal(err)
+	}
+	f.Restart(fleet.Wires()...)
+	f.ok(f.in(session, game.Read(tag("read"))))
+	f.fails(editor.CodeLedgerFailed, editor.NotExecuted)(f.in(session, game.Write(tag("build"))))
 }

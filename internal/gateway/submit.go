@@ -153,6 +153,11 @@ func (g *Gateway) joinUnseen(r *request, projects []*registry.Project, fingerpri
 		// It is about the scripts as they are now, which its arguments do not show.
 		return nil
 	}
+	since := time.Now().Add(-retryWindow)
+	if g.started.After(since) {
+		// What an earlier daemon left unfinished, however long ago, ended when this one began.
+		since = time.Time{}
+	}
 	for _, id := range slices.Backward(r.Unseen) {
 		if c := g.liveCall(id); c != nil {
 			if c.fingerprint == fingerprint && c.goesToAll(projects) && c.mayWrite() && w.join(c) {
@@ -160,7 +165,7 @@ func (g *Gateway) joinUnseen(r *request, projects []*registry.Project, fingerpri
 			}
 			continue
 		}
-		entry, err := g.ledger.Find(id)
+		entry, err := g.ledger.FindSince(id, since)
 		if err != nil {
 			return unreadable(err)
 		}

@@ -48,7 +48,7 @@ func (k *keys) loadLocked(oldest time.Time) error {
 	}
 	claims := map[string]Claim{}
 	var size int64
-	err := k.log.scan(func(record []byte) bool {
+	err := k.log.scan(time.Time{}, func(record []byte) bool {
 		var c Claim
 		if json.Unmarshal(record, &c) == nil && c.Time.After(oldest) && claims[c.Key].ID == "" {
 			claims[c.Key] = c

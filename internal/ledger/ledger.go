@@ -140,7 +140,7 @@ func (l *Ledger) Append(e *Entry) error {
 func (l *Ledger) Scan(hints []string, visit func(*Entry) bool) error {
 	seen := map[string]bool{}
 	oldest := l.now().Add(-MaxAge)
-	return l.calls.scan(func(record []byte) bool {
+	return l.calls.scan(time.Time{}, func(record []byte) bool {
 		// The id is each record's first member.
 		id, _, _ := bytes.Cut(record, []byte(`",`))
 		if seen[string(id)] {
@@ -156,10 +156,14 @@ func (l *Ledger) Scan(hints []string, visit func(*Entry) bool) error {
 }
 
 // Find returns the latest entry of a call, or nil.
-func (l *Ledger) Find(id string) (*Entry, error) {
+func (l *Ledger) Find(id string) (*Entry, error) { return l.FindSince(id, time.Time{}) }
+
+// FindSince is [Ledger.Find] for a caller that has no use for an entry recorded before since.
+// It spares reading the older files.
+func (l *Ledger) FindSince(id string, since time.Time) (*Entry, error) {
 	var found *Entry
 	prefix := append([]byte(`{"id":`), rawjson.Quote(id)...)
-	err := l.calls.scan(func(record []byte) bool {
+	err := l.calls.scan(since, func(record []byte) bool {
 		if !bytes.HasPrefix(record, prefix) {
 			return true
 		}

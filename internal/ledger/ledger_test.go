@@ -249,3 +249,22 @@ func BenchmarkSmallWrite(b *testing.B) {
 		}
 	}
 }
+
+func TestFindSinceLeavesOlderFilesUnread(t *testing.T) {
+	dir := t.TempDir()
+	var since time.Time
+	for _, id := range []string{"old", "recent", "new"} {
+		l := Open(dir, Options{})
+		check(t, l.Append(entry(id, service.Done)))
+		l.Close()
+		if id == "recent" {
+			since = segment(filepath.Base(must(filepath.Glob(filepath.Join(dir, "calls-*")))[1])).begun().Add(time.Nanosecond)
+		}
+	}
+	l := open(t, dir, Options{})
+	for id, want := range map[string]bool{"old": false, "recent": true, "new": true} {
+		if found := must(l.FindSince(id, since)) != nil; found != want {
+			t.Errorf("%s is found: %v, want %v", id, found, want)
+		}
+	}
+}

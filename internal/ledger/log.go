@@ -166,9 +166,9 @@ func (e *DamageError) Error() string {
 	return "a file of the ledger was damaged, and has been set aside as " + e.SetAside
 }
 
-// scan visits the records, newest first, until visit returns false. If it meets damage it
-// goes on with what is sound, and ends with a *DamageError.
-func (l *log) scan(visit func(record []byte) bool) error {
+// scan visits the records, newest first, until visit returns false. It may leave out those appended
+// before since. If it meets damage it goes on with what is sound, and ends with a *DamageError.
+func (l *log) scan(since time.Time, visit func(record []byte) bool) error {
 	segments, err := l.list(".log")
 	if err != nil {
 		return err
@@ -188,6 +188,9 @@ func (l *log) scan(visit func(record []byte) bool) error {
 			if !visit(record) {
 				return damage
 			}
+		}
+		if s.begun().Before(since) {
+			break
 		}
 	}
 	return damage

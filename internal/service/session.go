@@ -22,14 +22,17 @@ type Session struct {
 	mu     sync.Mutex
 	scope  Scope
 	groups map[string]bool
-	open   map[string]context.Context // calls under way, by id
-	unseen []string
+	open   map[asked]context.Context // calls under way
+	unseen []asked
 }
+
+// asked is what a session remembers of a call.
+type asked struct{ id, name string }
 
 // NewSession returns a session that starts from scope, under a new id.
 func NewSession(scope Scope) *Session {
 	scope.Session = NewID()
-	return &Session{scope: scope, open: map[string]context.Context{}}
+	return &Session{scope: scope, open: map[asked]context.Context{}}
 }
 
 // Scope returns the session's scope, for a request with this selector.
@@ -65,28 +68,36 @@ func (s *Session) Submit(ctx context.Context, svc Service, call Call, progress f
 
 	s.mu.Lock()
 	call.Groups = s.groups
-	call.Unseen = slices.Clone(s.unseen)
-	for id, ctx := range s.open {
+	missed := slices.Clone(s.unseen)
+	for other, ctx := range s.open {
 		// A retry can arrive before the request that it replaces has unwound.
 		if ctx.Err() != nil {
-			call.Unseen = append(call.Unseen, id)
+			missed = append(missed, other)
 		}
 	}
-	s.open[call.ID] = ctx
+	s.open[asked{call.ID, call.Name}] = ctx
 	s.mu.Unlock()
+
+	// Each id costs the core a search of the ledger, so it gets only those that the call may repeat.
+	call.Unseen = nil
+	for _, other := range missed {
+		if other.name == call.Name {
+			call.Unseen = append(call.Unseen, other.id)
+		}
+	}
 
 	pending := svc.Submit(ctx, call, progress)
 	return func() (Reply, error) {
 		reply, err := pending()
-		s.learn(call, reply, err, ctx.Err() != nil)
+		s.learn(asked{call.ID, call.Name}, missed, reply, err, ctx.Err() != nil)
 		return reply, err
 	}
 }
 
-func (s *Session) learn(call Call, reply Reply, err error, broken bool) {
+func (s *Session) learn(call asked, missed []asked, reply Reply, err error, broken bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.open, call.ID)
+	delete(s.open, call)
 	if !s.Shared {
 		if reply.Route.Implicit && s.scope.Settled == "" {
 			s.scope.Settled = reply.Route.Instance
@@ -96,12 +107,12 @@ func (s *Session) learn(call Call, reply Reply, err error, broken bool) {
 		}
 		if reply.Write && (err == nil || editor.AsError(err).Outcome == editor.Executed) {
 			// Only the session's last write can be joined, and one that may not have run does not count.
-			s.forget(call.Unseen...)
+			s.unseen = slices.DeleteFunc(s.unseen, func(other asked) bool { return slices.Contains(missed, other) })
 		}
 	}
 	s.forget(reply.Job)
 	if reply.Write && (broken || reply.Pending != "") {
-		s.unseen = append(s.unseen, reply.Job)
+		s.unseen = append(s.unseen, asked{reply.Job, call.name})
 		s.unseen = s.unseen[max(0, len(s.unseen)-maxUnseen):]
 	}
 }
@@ -117,6 +128,6 @@ func (s *Session) Job(ctx context.Context, svc Service, query JobQuery, progress
 	return reply, err
 }
 
-func (s *Session) forget(ids ...string) {
-	s.unseen = slices.DeleteFunc(s.unseen, func(id string) bool { return slices.Contains(ids, id) })
+func (s *Session) forget(id string) {
+	s.unseen = slices.DeleteFunc(s.unseen, func(other asked) bool { return other.id == id })
 }
