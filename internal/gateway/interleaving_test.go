@@ -67,3 +67,19 @@ func TestAnUnseenWriteDoesNotMakeReadsNeedTheLedger(t *testing.T) {
 	f.ok(f.in(session, game.Read(tag("read"))))
 	f.fails(editor.CodeLedgerFailed, editor.NotExecuted)(f.in(session, game.Write(tag("build"))))
 }
+
+func TestALeaseIsRenewedWhileItsHolderIsBusy(t *testing.T) {
+	f := newFixture(t, nil)
+	game := f.openHTTP("Game")
+	request := service.LeaseRequest{Scope: service.Scope{Session: "A"}, Hold: time.Millisecond}
+	first, err := f.Service.Lease(context.Background(), request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.block(game)
+	f.ok(f.submit(game.Write(tag("build")), as("A"), runFor(time.Millisecond))())
+	request.For = service.MaxLease
+	if again, err := f.Service.Lease(context.Background(), request); err != nil || again.Token != first.Token || !again.Expires.After(first.Expires) {
+		t.Errorf("renewing %+v gives %+v, %v", first, again, err)
+	}
+}

@@ -72,8 +72,17 @@ func (g *Gateway) Lease(ctx context.Context, request service.LeaseRequest) (serv
 		return service.Lease{Route: route}, nil
 	}
 
+	owner := queue.Owner{Session: scope.Session, Client: scope.Client, Label: "request for a lease"}
+	term := cmp.Or(request.For, defaultLease)
+	granted := func(lease queue.Lease) service.Lease {
+		return service.Lease{Route: route, Session: lease.Session, Client: lease.Client, Token: lease.Token, Expires: lease.Expires}
+	}
+	if lease, renewed := p.Queue.Renew(owner, term, changed); renewed {
+		return granted(lease), nil
+	}
+
 	// A lease begins with a turn to write, so it is fair, and follows the session's earlier calls.
-	l, err := g.newLeg(p, queue.Owner{Session: scope.Session, Client: scope.Client, Label: "request for a lease"}, cmp.Or(request.Hold, defaultHold))
+	l, err := g.newLeg(p, owner, cmp.Or(request.Hold, defaultHold))
 	if err != nil {
 		return service.Lease{}, err
 	}
@@ -92,6 +101,5 @@ func (g *Gateway) Lease(ctx context.Context, request service.LeaseRequest) (serv
 		return service.Lease{}, stopping()
 	}
 	g.useLocked(scope, p)
-	lease := l.ticket.Lease(cmp.Or(request.For, defaultLease), changed)
-	return service.Lease{Route: route, Session: lease.Session, Client: lease.Client, Token: lease.Token, Expires: lease.Expires}, nil
+	return granted(l.ticket.Lease(term, changed)), nil
 }

@@ -26,7 +26,22 @@ func (t *Ticket) Lease(d time.Duration, expired func()) Lease {
 	q := t.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	l := &lease{Lease: Lease{Session: t.owner.Session, Client: t.owner.Client, Token: rand.Text(), Expires: time.Now().Add(d)}}
+	return q.leaseLocked(t.owner, d, expired)
+}
+
+// Renew is [Ticket.Lease] for the session that holds the lease, which needs no turn.
+// It reports false for any other.
+func (q *Queue) Renew(owner Owner, d time.Duration, expired func()) (Lease, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.lease == nil || q.lease.Session != owner.Session {
+		return Lease{}, false
+	}
+	return q.leaseLocked(owner, d, expired), true
+}
+
+func (q *Queue) leaseLocked(owner Owner, d time.Duration, expired func()) Lease {
+	l := &lease{Lease: Lease{Session: owner.Session, Client: owner.Client, Token: rand.Text(), Expires: time.Now().Add(d)}}
 	if q.lease != nil {
 		q.lease.timer.Stop()
 		l.Token = q.lease.Token
