@@ -125,7 +125,7 @@ func (c *call) verify() (editor.Result, *editor.Error) {
 
 func (l *leg) verify(ctx context.Context, opts editor.VerifyOptions) (editor.Verdict, error) {
 	for _, s := range l.g.openShelves(l.project) {
-		if _, ok := s.toolset.(editor.Verifier); ok && (l.shelf == nil || !l.shelf.up()) {
+		if _, ok := s.toolset.(editor.Verifier); ok && (l.shelf == nil || s.distance() < l.shelf.distance()) {
 			l.shelf = s
 		}
 	}

@@ -8,9 +8,11 @@ import (
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
+	"unitymux/internal/rig"
 	"unitymux/internal/service"
 	"unitymux/internal/sim"
 	"unitymux/internal/sim/fleet"
+	simhttp "unitymux/internal/sim/isuzuhttp"
 )
 
 func TestAReadThatOutlastsItsHoldIsStillSentAgain(t *testing.T) {
@@ -82,4 +84,37 @@ func TestALeaseIsRenewedWhileItsHolderIsBusy(t *testing.T) {
 	if again, err := f.Service.Lease(context.Background(), request); err != nil || again.Token != first.Token || !again.Expires.After(first.Expires) {
 		t.Errorf("renewing %+v gives %+v, %v", first, again, err)
 	}
+}
+
+func TestAReloadIsAPauseForEachOfTwoPackages(t *testing.T) {
+	open := func(t *testing.T, settings map[string]string) (f fixture, away *simhttp.Editor) {
+		f = newFixture(t, settings)
+		opts := f.SimOptions("Game")
+		away = f.openWith(fleet.Kinds[0], opts).(*simhttp.Editor)
+		f.openWith(fleet.Kinds[1], opts)
+		rig.Eventually(t, "it has both wires", func() bool { return len(f.WaitFor("Game", editor.Healthy).Wires) == 2 })
+		f.ok(f.submit(away.Read(tag("warm")))())
+		away.BeginReload()
+		rig.Eventually(t, "one package is away", func() bool {
+			_, err := f.submit(away.Read(tag("warm")), hold(time.Millisecond))()
+			return err != nil
+		})
+		return f, away
+	}
+	t.Parallel()
+	t.Run("the last one back has a new tool", func(t *testing.T) {
+		f, away := open(t, nil)
+		away.AddTool(mirror("added_in_csharp", `{}`))
+		f.fails(editor.CodeTimeout, editor.NotExecuted)(f.submit(invoke("added_in_csharp", ""), hold(100*time.Millisecond))())
+		held := f.submit(invoke("added_in_csharp", ""))
+		away.EndReload()
+		f.ok(held())
+	})
+	t.Run("one stays away", func(t *testing.T) {
+		f, _ := open(t, map[string]string{"MCP_UNHEALTHY_COOLDOWN_MS": "20"})
+		rig.Eventually(t, "it is no longer waited for", func() bool {
+			_, err := f.submit(invoke("mistyped", ""), hold(10*time.Millisecond))()
+			return editor.AsError(err).Code == editor.CodeToolNotFound
+		})
+	})
 }

@@ -73,8 +73,8 @@ func (l *leg) findShelf(ctx context.Context) (*catalog.Index, error) {
 
 	var tools []editor.Tool
 	for i, s := range shelves {
-		// A package that is away is waited for only if it is the likeliest to have the tool.
-		if i > 0 && !s.up() || r.Kind == editor.KindCommand && s.pkg != r.Toolset {
+		// A reload may bring the tool. A package that stays away is waited for only if it is the likeliest to have it.
+		if i > 0 && s.distance() == overdue || r.Kind == editor.KindCommand && s.pkg != r.Toolset {
 			continue
 		}
 		index, fetched, err := l.g.fresh(ctx, s, false, l.deadline)
@@ -142,14 +142,11 @@ func (r *request) misfit(s *shelf) int {
 	const absent = 1 << 20
 	index, misfit := s.known(), 0
 	if tool := index.Tool(r.Name); tool != nil {
-		misfit = 2 * tool.Misfit(r.args)
+		misfit = distances * tool.Misfit(r.args)
 	} else if misfit = absent; r.offeredBy(s, index) {
 		misfit = absent / 2
 	}
-	if !s.up() {
-		misfit++
-	}
-	return misfit
+	return misfit + s.distance()
 }
 
 func (l *leg) planWith(index *catalog.Index) (editor.Plan, *catalog.Tool, error) {

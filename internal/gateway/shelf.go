@@ -87,6 +87,24 @@ func (s *shelf) current() registry.Package { return s.project.View().Package(s.p
 
 func (s *shelf) up() bool { return s.current().Reach == queue.Up }
 
+// How far off a package is.
+const (
+	near = iota
+	reloading
+	overdue
+	distances
+)
+
+func (s *shelf) distance() int {
+	switch pkg := s.current(); {
+	case pkg.Reach == queue.Up:
+		return near
+	case pkg.Overdue:
+		return overdue
+	}
+	return reloading
+}
+
 // known returns the last catalog, from this daemon or an earlier one, or nil.
 func (s *shelf) known() *catalog.Index {
 	s.mu.Lock()

@@ -40,6 +40,8 @@ type Package struct {
 	Toolset editor.Toolset
 	Reach   queue.Reach
 	Link    editor.Link // set while Reach is Up
+	// Overdue means that it has been Away for longer than a reload takes.
+	Overdue bool
 	// Reloads counts the links after the first. Edition also counts changes to the tools.
 	Reloads, Edition int
 
@@ -168,7 +170,7 @@ func (p *Project) identify(v *View, serving []*endpoint) {
 func (p *Project) packages(last *View) []Package {
 	packages := slices.Clone(last.Packages)
 	for i := range packages {
-		packages[i].Reach, packages[i].Link = queue.Gone, nil
+		packages[i].Reach, packages[i].Link, packages[i].Overdue = queue.Gone, nil, false
 	}
 	for _, e := range p.endpoints {
 		i := slices.IndexFunc(packages, func(pkg Package) bool { return pkg.Name == e.toolset() })
@@ -183,7 +185,7 @@ func (p *Project) packages(last *View) []Package {
 		if pkg.Reach != queue.Gone || e.state == editor.Closed {
 			continue
 		}
-		pkg.Reach, pkg.overlaps = queue.Away, e.wire.Overlaps
+		pkg.Reach, pkg.Overdue, pkg.overlaps = queue.Away, e.state == editor.Unhealthy, e.wire.Overlaps
 		if e.state == editor.Healthy {
 			pkg.Reach, pkg.Link = queue.Up, e.Link
 		}
