@@ -70,15 +70,11 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	size := r.ContentLength
-	if size < 0 {
-		size = service.MaxBodyBytes
-	}
-	if size > service.MaxBodyBytes {
-		refuse(w, http.StatusRequestEntityTooLarge, editor.Refused(editor.CodeTooLarge, "The request has %d bytes, and the limit on arguments is 8 MiB. Send less at once.", size))
-		return
-	}
-	if size > smallBody {
+	// A body past the limit is never read.
+	if size := r.ContentLength; size < 0 || size > smallBody && size <= service.MaxBodyBytes {
+		if size < 0 {
+			size = service.MaxBodyBytes
+		}
 		if !g.bodies.TryAcquire(size) {
 			w.Header().Set("Retry-After", "1")
 			refuse(w, http.StatusServiceUnavailable, editor.Refused(editor.CodeQueueFull, "Too many large requests are under way. Try again in a moment."))

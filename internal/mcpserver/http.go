@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -28,16 +26,10 @@ const (
 	// arrivalHeader leads our middleware to a request's arrival. Of a request in a session,
 	// the SDK hands on nothing but the headers.
 	arrivalHeader = "Unitymux-Arrival"
-
-	// bodyLimit is how long a client has to send its request.
-	bodyLimit = 20 * time.Second
-	// Bodies longer than smallBody share bodyBudget, so that a flood of them leaves the usual calls alone.
-	smallBody  = 64 << 10
-	bodyBudget = 4 * maxRequest
 )
 
 // HTTP serves MCP over Streamable HTTP: with sessions at /mcp, and without at /mcp/stateless.
-// It checks no credential, Host or Origin: whoever mounts it does.
+// Whoever mounts it checks access, and bounds the time and the memory that bodies take.
 type HTTP struct {
 	svc                 service.Service
 	opts                Options
@@ -45,8 +37,7 @@ type HTTP struct {
 	sessions            sessionTable
 
 	serial   atomic.Uint64
-	arrivals sync.Map     // of the requests being served, by their arrivalHeader
-	held     atomic.Int64 // bytes of bodyBudget in use
+	arrivals sync.Map // of the requests being served, by their arrivalHeader
 }
 
 type serverKey struct{}
@@ -56,7 +47,7 @@ func NewHTTP(svc service.Service, opts Options) *HTTP {
 	handler := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(
 			func(r *http.Request) *mcp.Server { return r.Context().Value(serverKey{}).(*server).sdk },
-			&mcp.StreamableHTTPOptions{Stateless: stateless, DisableLocalhostProtection: true, MaxRequestBodyBytes: maxRequest})
+			&mcp.StreamableHTTPOptions{Stateless: stateless, DisableLocalhostProtection: true, MaxRequestBodyBytes: service.MaxBodyBytes})
 	}
 	return &HTTP{svc: svc, opts: opts, stateful: handler(false), stateless: handler(true)}
 }
@@ -97,13 +88,11 @@ func (h *HTTP) serve(w http.ResponseWriter, r *http.Request) *refusal {
 	var body []byte
 	switch {
 	case r.Method == http.MethodPost:
-		var charged int64
-		defer func() { h.held.Add(-charged) }()
-		var no *refusal
-		if body, no = h.readBody(w, r, &charged); no != nil {
-			w.Header().Set("Connection", "close") // or the server would wait for the rest of the body
-			return no
+		read, status, failure := service.ReadJSON(w, r)
+		if failure != nil {
+			return &refusal{status, "Error " + failure.Error()}
 		}
+		body = read
 	case stateless:
 		w.Header().Set("Allow", "POST")
 		return &refusal{http.StatusMethodNotAllowed, "send MCP requests to this endpoint with POST"}
@@ -191,35 +180,6 @@ func (h *HTTP) arrivalOf(req mcp.Request) *arrival {
 	value, _ := h.arrivals.Load(req.GetExtra().Header.Get(arrivalHeader))
 	a, _ := value.(*arrival)
 	return a
-}
-
-// readBody reads a request's JSON, and adds to charged what it takes from the budget.
-func (h *HTTP) readBody(w http.ResponseWriter, r *http.Request, charged *int64) ([]byte, *refusal) {
-	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != jsonType {
-		return nil, &refusal{http.StatusUnsupportedMediaType, "the Content-Type must be " + jsonType}
-	}
-	if r.ContentLength > maxRequest {
-		return nil, &refusal{http.StatusRequestEntityTooLarge, tooLarge()}
-	}
-	if r.ContentLength != 0 {
-		// The server lifts this deadline at the end of the body.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyLimit))
-	}
-	var body bytes.Buffer
-	for {
-		n, err := io.CopyN(&body, r.Body, smallBody)
-		switch {
-		case body.Len() > maxRequest:
-			return nil, &refusal{http.StatusRequestEntityTooLarge, tooLarge()}
-		case errors.Is(err, io.EOF):
-			return bytes.TrimPrefix(body.Bytes(), []byte(byteOrderMark)), nil
-		case err != nil:
-			return nil, &refusal{http.StatusRequestTimeout, "the request's body did not arrive whole"}
-		}
-		if *charged += n; h.held.Add(n) > bodyBudget {
-			return nil, &refusal{http.StatusServiceUnavailable, "too many large requests are under way; nothing ran, so try again"}
-		}
-	}
 }
 
 // withQuery applies a URL's query to opts. A misspelt name is refused, since ignoring it could change where calls go.

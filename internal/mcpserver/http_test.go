@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/text/encoding/unicode"
 
 	"unitymux/internal/service"
 )
@@ -227,7 +227,7 @@ func TestHTTPRefusals(t *testing.T) {
 		{"POST", "/mcp/stateless?instance=100%", nil, 400, "malformed"},
 		{"POST", "/mcp/stateless?tools=few", nil, 400, "all or compact"},
 		{"POST", "/mcp/stateless", func(r *http.Request) { r.Header.Set("Content-Type", "text/plain") }, 415, "application/json"},
-		{"POST", "/mcp/stateless", func(r *http.Request) { r.ContentLength = maxRequest + 1 }, 413, "too_large"},
+		{"POST", "/mcp/stateless", func(r *http.Request) { r.ContentLength = service.MaxBodyBytes + 1 }, 413, "too_large"},
 		{"POST", "/mcp/stateless", func(r *http.Request) { r.ContentLength, r.Body = -1, io.NopCloser(zeros{}) }, 413, "too_large"},
 		{"POST", "/mcp/stateless", func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader(strings.Repeat("[", 5000))) }, 400, "malformed"},
 	} {
@@ -241,43 +241,14 @@ func TestHTTPRefusals(t *testing.T) {
 	}
 	equal(t, "calls", len(f.submitted()), 0)
 	equal(t, "busy", h.Busy(), false)
-
-	session, large := initialize(t, h), callParams("x", `{"a":"`+strings.Repeat("x", smallBody)+`"}`)
-	equal(t, "budget in use", h.held.Swap(bodyBudget), 0)
-	equal(t, "a large call past the budget", post(t, h, session, "tools/call", large).Code, http.StatusServiceUnavailable)
-	contains(t, post(t, h, session, "tools/call", callParams("x", "{}")).Body.String(), `{\"ok\":true}`)
 }
 
-// A pipeListener accepts the ends of pipes, which unlike sockets let a fake clock advance.
-type pipeListener chan net.Conn
-
-func (l pipeListener) Accept() (net.Conn, error) {
-	if conn, ok := <-l; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (l pipeListener) Close() error   { close(l); return nil }
-func (l pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
-
-func TestOnlyASlowBodyIsCutOff(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := &fake{reply: func(ctx context.Context, _ service.Call, _ func(service.Progress)) (service.Reply, error) {
-			time.Sleep(2 * bodyLimit)
-			return body("12345"), ctx.Err()
-		}}
-		conns, srv := make(pipeListener), &http.Server{Handler: newHandler(t, f)}
-		go srv.Serve(conns) //nolint:errcheck // it ends with ErrServerClosed
-		defer srv.Close()
-		call := requestLine(1, "tools/call", callParams("x", "{}"))
-		for sent, want := range map[string]string{call: "12345", call[:10]: "408 Request Timeout"} {
-			ours, theirs := net.Pipe()
-			conns <- theirs
-			fmt.Fprintf(ours, "POST /mcp/stateless HTTP/1.1\r\nHost: a\r\nConnection: close\r\nAccept: */*\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(call), sent)
-			answer, _ := io.ReadAll(ours)
-			contains(t, answer, want)
-		}
-		time.Sleep(time.Second) // the server lingers on a connection that it closes
-	})
+func TestABodyInUTF16GivesTheSameCall(t *testing.T) {
+	t.Parallel()
+	f := &fake{}
+	const args = `{"name":"立方体"}`
+	text, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(requestLine(1, "tools/call", callParams("x", args)))
+	got := do(newHandler(t, f), newRequest(t.Context(), http.MethodPost, "/mcp/stateless", "", strings.NewReader(text)))
+	contains(t, got.Body.String(), `{\"ok\":true}`)
+	equal(t, "arguments", string(f.last().Args), args)
 }

@@ -29,7 +29,7 @@ const (
 	maxMessage = 8 << 20
 	// maxPayload leaves room in a message for the JSON-RPC envelope.
 	maxPayload = maxMessage - 64<<10
-	// maxRequest bounds what we read. It is past the limit on arguments, which has the better error.
+	// maxRequest bounds a line on stdio. It is past the limit on arguments, which has the better error.
 	maxRequest = 2 * editor.MaxArgumentBytes
 
 	// Clients give up on a call after a minute, so they hear back within 55 s. The core is asked to

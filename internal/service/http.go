@@ -1,7 +1,6 @@
 package service
 
 import (
-	"errors"
 	"io"
 	"mime"
 	"net"
@@ -18,21 +17,25 @@ const MaxBodyBytes = editor.MaxArgumentBytes + 1<<20
 // ReadJSON returns a request's body, or the status and error with which to refuse it.
 // The daemon's listeners bound the time that this takes, and the memory of all requests together.
 func ReadJSON(w http.ResponseWriter, r *http.Request) (body []byte, status int, refusal *editor.Error) {
+	refuse := func(status int, code editor.Code, message string) ([]byte, int, *editor.Error) {
+		w.Header().Set("Connection", "close") // or the server would wait for the rest of the body
+		return nil, status, editor.Refused(code, "%s", message)
+	}
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" && r.ContentLength != 0 {
-		return nil, http.StatusUnsupportedMediaType, editor.Refused(editor.CodeInvalidParams, "Send the header Content-Type: application/json.")
+		return refuse(http.StatusUnsupportedMediaType, editor.CodeInvalidParams, "Send the header Content-Type: application/json.")
 	}
 	var err error
-	if r.ContentLength >= 0 && r.ContentLength <= MaxBodyBytes {
+	if r.ContentLength < 0 {
+		body, err = io.ReadAll(io.LimitReader(r.Body, MaxBodyBytes+1))
+	} else if r.ContentLength <= MaxBodyBytes {
 		body = make([]byte, r.ContentLength)
 		_, err = io.ReadFull(r.Body, body)
-	} else {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
 	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, http.StatusRequestEntityTooLarge, editor.Refused(editor.CodeTooLarge, "The request is larger than the limit of 8 MiB on arguments. Send less at once.")
+	if r.ContentLength > MaxBodyBytes || len(body) > MaxBodyBytes {
+		return refuse(http.StatusRequestEntityTooLarge, editor.CodeTooLarge, "The request is larger than the limit of 8 MiB on arguments. Send less at once.")
 	}
 	if err != nil {
-		return nil, http.StatusRequestTimeout, editor.Refused(editor.CodeInvalidParams, "The request's body did not arrive whole, or not in time.")
+		return refuse(http.StatusRequestTimeout, editor.CodeInvalidParams, "The request's body did not arrive whole, or not in time.")
 	}
 	// Windows PowerShell sends a file's bytes as they are, mark included.
 	if body, err = files.DecodeText(body); err != nil {
