@@ -1,8 +1,10 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"crypto/subtle"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -70,11 +72,12 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	size := r.ContentLength
+	if size < 0 {
+		r, size = sizeUp(r)
+	}
 	// A body past the limit is never read.
-	if size := r.ContentLength; size < 0 || size > smallBody && size <= service.MaxBodyBytes {
-		if size < 0 {
-			size = service.MaxBodyBytes
-		}
+	if size > smallBody && size <= service.MaxBodyBytes {
 		if !g.bodies.TryAcquire(size) {
 			w.Header().Set("Retry-After", "1")
 			refuse(w, http.StatusServiceUnavailable, editor.Refused(editor.CodeQueueFull, "Too many large requests are under way. Try again in a moment."))
@@ -83,6 +86,18 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer g.bodies.Release(size)
 	}
 	g.next.ServeHTTP(w, r)
+}
+
+// sizeUp reads enough of a body of unknown length to tell whether it is small. It returns a
+// request that has the whole body still, and the most that this can take.
+func sizeUp(r *http.Request) (*http.Request, int64) {
+	start, _ := io.ReadAll(io.LimitReader(r.Body, smallBody+1)) // An error comes again to the next reader.
+	whole := *r
+	whole.Body = io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
+	if len(start) > smallBody {
+		return &whole, service.MaxBodyBytes
+	}
+	return &whole, int64(len(start))
 }
 
 func (g *guard) check(r *http.Request) (status int, refusal *editor.Error) {
