@@ -12,6 +12,7 @@ import (
 
 	"unitymux/internal/editor"
 	"unitymux/internal/osinfo"
+	"unitymux/internal/service"
 )
 
 // readWait bounds a slow sender. It ends once the request's body has been read.
@@ -36,6 +37,7 @@ type port struct {
 func (p *port) serve(handler http.Handler, log *slog.Logger) *port {
 	p.server = &http.Server{
 		Handler: p.crowd.watch(handler), ConnState: p.crowd.track,
+		BaseContext:       func(net.Listener) context.Context { return service.WithLog(context.Background(), log) },
 		ConnContext:       func(ctx context.Context, c net.Conn) context.Context { return withConn(withOwner(ctx, c), c) },
 		ReadHeaderTimeout: readWait / 3, ReadTimeout: readWait, IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),

@@ -1,7 +1,9 @@
 package mcpserver
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -206,4 +208,17 @@ func TestCompactModeReachesHundredsOfTools(t *testing.T) {
 	contains(t, c.text("unity_tools", `{"name":"beta_349"}`), "inputSchema")
 	contains(t, c.text("unity_tools", `{"query":"lightmaps"}`), `"tools":[{"name":"beta_7"`)
 	equal(t, "result", c.text("unity_call", `{"tool":"beta_7"}`), `{"ok":true}`)
+}
+
+func TestWarningsOverHTTPReachTheDaemonsLog(t *testing.T) {
+	s := newStudio(t)
+	rootless := sdkClient(nil)
+	rootless.AddReceivingMiddleware(func(mcp.MethodHandler) mcp.MethodHandler {
+		return func(context.Context, string, mcp.Request) (mcp.Result, error) {
+			return nil, errors.New("no roots today")
+		}
+	})
+	sdkCall(t, dial(t, rootless, s.URL+"/mcp"), "unity_list_clients", nil)
+	log, _ := os.ReadFile(s.Home.LogFile())
+	contains(t, log, "level=WARN", "no roots today")
 }

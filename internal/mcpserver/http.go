@@ -42,7 +42,8 @@ type HTTP struct {
 
 type serverKey struct{}
 
-// NewHTTP returns a handler that must be closed. A URL's query overrides the Default, Compact and Groups of opts.
+// NewHTTP returns a handler that must be closed. A URL's query overrides the Default, Compact and Groups of opts,
+// and the log is the listener's.
 func NewHTTP(svc service.Service, opts Options) *HTTP {
 	handler := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(
@@ -134,6 +135,7 @@ func (h *HTTP) sessionFor(r *http.Request, stateless bool, body []byte) (*httpSe
 	if err != nil {
 		return nil, &refusal{http.StatusBadRequest, err.Error()}
 	}
+	opts.Log = service.LogOf(r)
 	start := func(id string) *server {
 		s := newServer(h.svc, opts, h.arrivalOf)
 		s.id, s.shared = id, stateless

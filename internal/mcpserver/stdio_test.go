@@ -264,7 +264,7 @@ func TestLongArgumentsArriveWhole(t *testing.T) {
 	c := connect(t, f, Options{})
 	h := newHandler(t, f)
 	session := initialize(t, h)
-	for _, args := range []string{objectOf(2 * longMessage), objectOf(3 * 64<<10), `{"a":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + "}"} {
+	for _, args := range []string{objectOf(2 * longMessage), objectOf(3 * 64 << 10), `{"a":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + "}"} {
 		c.send(requestLine(1, "tools/call", callParams("first", args)), requestLine(2, "tools/call", callParams("second", strings.ToUpper(args))))
 		c.next()
 		c.next()

@@ -1,7 +1,9 @@
 package service
 
 import (
+	"context"
 	"io"
+	"log/slog"
 	"mime"
 	"net"
 	"net/http"
@@ -13,6 +15,19 @@ import (
 
 // MaxBodyBytes bounds an HTTP request's body: the arguments, and room for what is around them.
 const MaxBodyBytes = editor.MaxArgumentBytes + 1<<20
+
+type logKey struct{}
+
+// WithLog returns the context for a listener whose handlers should write to log.
+func WithLog(ctx context.Context, log *slog.Logger) context.Context {
+	return context.WithValue(ctx, logKey{}, log)
+}
+
+// LogOf returns the log of the listener that took a request, or nil if it has none.
+func LogOf(r *http.Request) *slog.Logger {
+	log, _ := r.Context().Value(logKey{}).(*slog.Logger)
+	return log
+}
 
 // ReadJSON returns a request's body, or the status and error with which to refuse it.
 // The daemon's listeners bound the time that this takes, and the memory of all requests together.
