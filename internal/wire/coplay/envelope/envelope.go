@@ -28,20 +28,15 @@ func Open(name string, envelope rawjson.Object) (json.RawMessage, error) {
 }
 
 // failure tells the package's own errors from a handler's exception, whose message may say
-// anything. Only an exception has a stack trace, and only a transport's error names no command.
+// anything. Only an exception has a stack trace.
 func failure(name string, envelope rawjson.Object) error {
 	message, trace := envelope.Text("error"), envelope.Text("stackTrace")
-	fromTransport := envelope.Get("command") == nil
-
 	switch {
-	case fromTransport && isTimeout(name, message):
+	case trace == "" && isTimeout(name, message):
 		return &editor.SendError{Delivery: editor.TimedOut, Cause: "it said " + strconv.Quote(message)}
 
-	case fromTransport && (message == "Invalid JSON format" || message == "Empty command received"):
+	case trace == "" && (message == "Invalid JSON format" || message == "Empty command received" || message == "Command type cannot be empty"):
 		return editor.Refused(editor.CodeInvalidParams, "The Editor could not read the command %s: %s.", name, message)
-
-	case fromTransport:
-		return editor.Uncertain("MCP for Unity's transport failed during %s (%s). Check whether it ran before you repeat it.", name, message)
 
 	case trace == "" && (message == "Tool '"+name+disabled || message == "Resource '"+name+disabled):
 		return editor.Refused(editor.CodeToolNotFound, "%s Turn it on under Window > MCP for Unity > Toggle MCP Window.", message)

@@ -34,9 +34,16 @@ func TestOpen(t *testing.T) {
 		failure("Tool 'x' is disabled in the Unity Editor.", thrown):   "tool_failed executed",
 		failure("Unknown or unsupported command type: inner", thrown):  "tool_failed executed",
 
-		failure("Invalid response payload", "}"): "outcome_unknown unknown",
-		`{"result":1}`:                           "outcome_unknown unknown",
-		`[`:                                      "outcome_unknown unknown",
+		// The command and the stack trace are optional.
+		failure("Unknown or unsupported command type: x", "}"):               "tool_not_found not_executed",
+		failure("Tool 'x' is disabled in the Unity Editor.", "}"):            "tool_not_found not_executed",
+		failure("Empty command received", dispatched):                        "invalid_params not_executed",
+		failure("Command type cannot be empty", dispatched):                  "invalid_params not_executed",
+		failure("Command 'x' timed out after 30 seconds", dispatched):        "timed out",
+		failure("Object reference not set to an instance of an object", "}"): "tool_failed executed",
+
+		`{"result":1}`: "outcome_unknown unknown",
+		`[`:            "outcome_unknown unknown",
 	} {
 		parsed, _ := rawjson.ParseObject([]byte(reply))
 		if _, err := envelope.Open("x", parsed); linktest.Verdict(err) != want {
