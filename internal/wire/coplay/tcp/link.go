@@ -87,14 +87,14 @@ func (l *link) connect() (*conn, error) {
 		c, dataPath, folderChanged := newConn(w.ctx), l.p.status.DataPath, w.folderChanged
 		l.conn = c
 		l.p.problem = nil
-		w.tasks.Go(func() { c.end(l.explain(c.run(l.port, dataPath), folderChanged)) })
+		w.tasks.Go(func() { c.end(l.explain(c, c.run(l.port, dataPath), folderChanged)) })
 	}
 	return l.conn, nil
 }
 
 // explain works out what the end of a connection says about the Editor, reports that, and returns
 // the error for a call. FolderChanged is the wire's from when the connection began.
-func (l *link) explain(err error, folderChanged time.Time) error {
+func (l *link) explain(c *conn, err error, folderChanged time.Time) error {
 	p, w := l.p, l.p.w
 	reload := notSent("the connection closed, as it does in a domain reload or a crash")
 	if w.ctx.Err() != nil {
@@ -105,11 +105,13 @@ func (l *link) explain(err error, folderChanged time.Time) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	p.unconfirmed = p.unconfirmed && !isClosed(c.proven)
 	if w.scanLocked(); p.link != l {
 		return reload
 	}
 
-	if bad, ok := errors.AsType[*badPeer](err); ok {
+	bad, isBad := errors.AsType[*badPeer](err)
+	if isBad {
 		p.problem = &editor.Finding{Level: editor.Problem, Subject: p.status.id(), Message: bad.message, Remedy: bad.remedy}
 		switch bad.kind {
 		case otherProtocol:
@@ -118,6 +120,8 @@ func (l *link) explain(err error, folderChanged time.Time) error {
 		case unproven:
 			return editor.Refused(editor.CodeUnsupported, "%s %s", bad.message, bad.remedy)
 		}
+	}
+	if isBad || p.unconfirmed {
 		p.doubt("")
 		p.close()
 		return notSent("its port belongs to another program")

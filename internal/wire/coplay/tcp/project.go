@@ -37,6 +37,9 @@ type project struct {
 
 	pid   int
 	stamp int64
+	// unconfirmed means that only an old file and a listener of another name speak for the Editor.
+	// A heartbeat or a connection that proves its project confirms it.
+	unconfirmed bool
 
 	listed    bool
 	reported  editor.Sighting
@@ -84,8 +87,9 @@ func (p *project) judge() {
 	}
 }
 
-// findProcess reports whether an Editor lives behind a file that says "ready", as one left by a
-// crash does too. It asks the OS who listens, and where that fails waits to see a heartbeat.
+// findProcess reports whether an Editor may live behind a file that says "ready", as one left by a
+// crash does too. An old heartbeat does not tell, since a busy Editor writes none.
+// It asks the OS who listens, and where that fails waits to see a heartbeat.
 func (p *project) findProcess() bool {
 	beating := p.wrote.Equal(p.w.scanned)
 	process, found := osinfo.Listener(p.status.Port)
@@ -93,9 +97,7 @@ func (p *project) findProcess() bool {
 		return beating
 	}
 	fresh := time.Since(p.status.heartbeat()) < freshHeartbeat
-	if !beating && !fresh && !strings.Contains(strings.ToLower(process.Name), "unity") {
-		return false
-	}
+	p.unconfirmed = !beating && !fresh && !strings.Contains(strings.ToLower(process.Name), "unity")
 	p.pid = process.PID
 	p.stamp, _ = osinfo.Started(p.pid)
 	return true

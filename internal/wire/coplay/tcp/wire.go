@@ -151,7 +151,7 @@ func (w *wire) readLocked(file string) {
 		w.projects[file] = &project{w: w, status: s}
 	default:
 		if s != p.status {
-			p.status, p.wrote = s, w.scanned
+			p.status, p.wrote, p.unconfirmed = s, w.scanned, false
 		}
 		p.missing = false
 	}

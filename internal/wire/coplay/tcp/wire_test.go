@@ -126,8 +126,8 @@ func TestDiscoveryReadsFilesAndDialsNobody(t *testing.T) {
 		leaveStatus(t, h, port, "reloading", 24*time.Hour):  "",
 		leaveStatus(t, h, closedPort, "ready", time.Second): "",
 	}
-	stranger, _ := listen(t, says(""))
-	want[leaveStatus(t, h, stranger, "ready", 24*time.Hour)] = ""
+	busy, _ := listen(t, says(""))
+	want[leaveStatus(t, h, busy, "ready", 24*time.Hour)] = editor.Healthy
 
 	w := startWire(t, h)
 	w.Rescan()
@@ -353,6 +353,23 @@ func TestBadListeners(t *testing.T) {
 			}
 			h.WaitFor(p, c.state)
 		})
+	}
+}
+
+func TestAnOldFileIsDroppedIfItsListenerIsNoEditor(t *testing.T) {
+	t.Parallel()
+	h := linktest.NewHost(t, nil)
+	port, _ := listen(t, func(conn net.Conn) { conn.Close() })
+	p := leaveStatus(t, h, port, "ready", time.Hour)
+	w := startWire(t, h)
+	link := h.WaitFor(p, editor.Healthy).Link
+	if _, err := link.Send(t.Context(), ping); linktest.Verdict(err) != "not sent" {
+		t.Errorf("Send: %v, want not sent", err)
+	}
+	h.WaitFor(p, editor.Closed)
+	w.Rescan()
+	if got := h.Seen()[editor.Hash(p.DataPath())].State; got != editor.Closed {
+		t.Errorf("after another scan it is %s", got)
 	}
 }
 
