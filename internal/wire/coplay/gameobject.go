@@ -79,10 +79,9 @@ func planCreateThenModify(r *request) (editor.Plan, error) {
 		modify.args.Set("action", rawjson.Quote(modify.action))
 		modify.args.Set("target", id)
 		modified, err := command.Send(ctx, ed, modify.command())
-		if e := editor.AsError(err); e != nil {
-			failure := *e
-			failure.Message = fmt.Sprintf("The object was created, with instance id %s: do not create it again. Setting it up failed: %s", id, e.Message)
-			return editor.Result{}, &failure
+		if err != nil {
+			preface := fmt.Sprintf("The object was created, with instance id %s: do not create it again. Setting it up failed: ", id)
+			return editor.Result{}, command.AfterWrite(preface, err)
 		}
 		return r.result(withData(created, rawjson.Find(modified, "data"))), nil
 	}}, nil

@@ -145,6 +145,9 @@ func TestACommandIsSentAsItIs(t *testing.T) {
 		{"manage_scene", `{"action":"get_active","page_size":"5"}`, false},
 		{"manage_scene", `{"action":"get_active","unheard_of":1}`, true},
 		{"manage_prefabs", `{"action":"unheard_of"}`, true},
+		{"manage_build", `{"action":"scenes","scenes":[]}`, true},
+		{"manage_build", `{"action":"settings","property":"version","value":false}`, true},
+		{"manage_scene", `{"action":"validate","autoRepair":1}`, true},
 		{"spawn_wave", `{"enemy_count":"3"}`, true},
 	} {
 		const reply = `{"success":false,"error":"No."}`
@@ -210,6 +213,10 @@ func TestCreateAppliesWhatOnlyModifyReads(t *testing.T) {
 	ed = &fakeEditor{replies: []any{created, `{"success":false,"error":"No Light."}`}}
 	_, err := ed.call(t, "manage_gameobject", args)
 	wantError(t, err, editor.CodeToolFailed, editor.Executed, "-9007199254740993: do not create it again", "No Light.")
+
+	ed = &fakeEditor{replies: []any{created, editor.Refused(editor.CodeInvalidParams, "Unreadable.")}}
+	_, err = ed.call(t, "manage_gameobject", args)
+	wantError(t, err, editor.CodeInvalidParams, editor.Executed, "do not create it again")
 
 	ed = &fakeEditor{}
 	if body := ed.mustCall(t, "manage_gameobject", args).Body; !strings.Contains(string(body), "set_active was ignored") {

@@ -32,6 +32,16 @@ func Send(ctx context.Context, ed editor.Caller, cmd editor.Command) (json.RawMe
 	return body, nil
 }
 
+// AfterWrite returns err as the failure of a call whose earlier write stands, with a preface that says so.
+func AfterWrite(preface string, err error) error {
+	e := *editor.AsError(err)
+	e.Message = preface + e.Message
+	if e.Outcome == editor.NotExecuted {
+		e.Outcome = editor.Executed
+	}
+	return &e
+}
+
 func failure(name string, reply rawjson.Object) *editor.Error {
 	data := reply.Get("data")
 	if rawjson.TypeOf(data) == rawjson.Null {
