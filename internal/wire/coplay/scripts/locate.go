@@ -150,6 +150,7 @@ func resolve(param, given string, in editor.Instance) (string, error) {
 	} else if rest, ok := strings.CutPrefix(p, "file://"); ok {
 		p = strings.TrimPrefix(rest, "localhost")
 	}
+	throughAssets := slices.ContainsFunc(strings.Split(p, "/"), inAssets)
 	if p = path.Clean(p); len(p) > 2 && p[0] == '/' && p[2] == ':' {
 		p = p[1:] // file:///C:/...
 	}
@@ -166,7 +167,7 @@ func resolve(param, given string, in editor.Instance) (string, error) {
 	at := slices.IndexFunc(segments, inAssets)
 	absolute := segments[0] == "" || strings.Contains(segments[0], ":")
 	switch {
-	case startsIn(p, "..") || startsIn(p, "Packages") || startsIn(p, "Library") || absolute && at < 0:
+	case startsIn(p, "..") || startsIn(p, "Packages") || startsIn(p, "Library") || (absolute || throughAssets) && at < 0:
 		return "", outsideAssets(param, given)
 	case at < 0:
 		return p, nil

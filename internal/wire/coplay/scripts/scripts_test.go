@@ -131,6 +131,8 @@ func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
 		{"create_script", `{"path":"Assets/A"}`, "bad_extension", "path"},
 		{"create_script", `{"path":"Assets/My Script.cs"}`, editor.CodeInvalidParams, "path"},
 		{"create_script", `{"path":"` + playerPath + `"}`, "already_exists", playerPath},
+		{"manage_script", `{"action":"create","name":"A","path":"Assets/../Tools"}`, codeOutsideAssets, "path"},
+		{"get_sha", `{"uri":"Assets/../Player.cs"}`, codeOutsideAssets, "uri"},
 		{"delete_script", `{"uri":"Packages/tool/Assets/Scripts/Player.cs"}`, codeOutsideAssets, "uri"},
 		{"delete_script", `{"uri":"Assets/%2e%2e/%2e%2e/B/Assets/Scripts/Player.cs"}`, codeOutsideAssets, "uri"},
 		{"delete_script", `{"uri":"` + other + "/" + playerPath + `"}`, codeOutsideAssets, "another project"},
