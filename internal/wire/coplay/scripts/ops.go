@@ -9,6 +9,7 @@ import (
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
 )
 
 // opCall is a call of script_apply_edits. Its text ops go first, as one command, and then its
@@ -78,9 +79,6 @@ func (c *opCall) notes() rawjson.Object {
 
 // prepare does every check that can be done without writing.
 func (c *opCall) prepare(ctx context.Context, ed editor.Caller) (err error) {
-	if c.file, err = c.onDisk(); err != nil {
-		return err
-	}
 	if c.text == nil {
 		if c.before, err = c.hash(ctx, ed); err != nil || !slices.ContainsFunc(c.structured, op.anchored) {
 			return err
@@ -135,7 +133,10 @@ func (c *opCall) tryAnchors(text string) error {
 	return nil
 }
 
-func (c *opCall) preview(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
+func (c *opCall) preview(ctx context.Context, ed editor.Caller) (_ json.RawMessage, err error) {
+	if c.file, err = c.onDisk(); err != nil {
+		return nil, err
+	}
 	if err := c.prepare(ctx, ed); err != nil {
 		return nil, beforeWrite(err)
 	}
@@ -148,7 +149,18 @@ func (c *opCall) preview(ctx context.Context, ed editor.Caller) (json.RawMessage
 	return c.previewOf(c.doc, c.edited, c.notes()), nil
 }
 
-func (c *opCall) run(ctx context.Context, ed editor.Caller) (body json.RawMessage, err error) {
+func (c *opCall) run(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
+	body, err := c.keepingForm(ctx, ed, &c.warnings, func(file diskFile) (json.RawMessage, error) {
+		c.file = file
+		return c.apply(ctx, ed)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return command.WithData(body, c.notes()), nil
+}
+
+func (c *opCall) apply(ctx context.Context, ed editor.Caller) (body json.RawMessage, err error) {
 	if err := c.prepare(ctx, ed); err != nil {
 		return nil, beforeWrite(err)
 	}
@@ -156,7 +168,7 @@ func (c *opCall) run(ctx context.Context, ed editor.Caller) (body json.RawMessag
 		setDefault(&c.options, "refresh", "immediate")
 	}
 	setDefault(&c.options, "refresh", "debounced")
-	if c.file.encoding != nil || c.structured != nil && c.file.crlf() {
+	if c.file.encoding != nil || c.structured != nil && c.file.crlf {
 		deferRefresh(&c.options)
 	}
 
@@ -164,17 +176,15 @@ func (c *opCall) run(ctx context.Context, ed editor.Caller) (body json.RawMessag
 		if body, err = c.sendText(ctx, ed); err != nil {
 			return nil, err
 		}
-		written, _ := rawjson.Unquote(rawjson.Find(body, "data", "sha256"))
-		c.before = cmp.Or(written, hashOf(c.edited))
+		c.before = cmp.Or(hashIn(body), hashOf(c.edited))
 	}
-	if c.structured != nil {
-		last, err := c.sendStructured(ctx, ed)
-		if err != nil {
-			return nil, c.failedAfter(body, err)
-		}
-		body = last
+	if c.structured == nil {
+		return body, nil
 	}
-	return finish(ctx, ed, c.file, body, c.notes())
+	if body, err = c.sendStructured(ctx, ed); err != nil && c.text != nil {
+		err = command.AfterWrite("The text ops were applied, so do not send those again. For the other ops: ", err)
+	}
+	return body, err
 }
 
 func (c *opCall) sendText(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
@@ -188,12 +198,12 @@ func (c *opCall) sendText(ctx context.Context, ed editor.Caller) (json.RawMessag
 	}
 	setDefault(&options, "validate", cmp.Or(c.options.Text("validate"), "standard"))
 	setDefault(&options, "applyMode", mode)
-	return c.sendSpans(ctx, ed, request{Precondition: c.before, Options: options.JSON()}, c.spans, c.doc, c.edited)
+	return c.sendSpans(ctx, ed, c.file, request{Precondition: c.before, Options: options.JSON()}, c.spans, c.doc, c.edited)
 }
 
 func (c *opCall) sendStructured(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
 	r := request{Action: "edit", Edits: opsJSON(c.structured), Options: c.options.JSON()}
-	return c.edit(ctx, ed, r, c.before, func(hash string) bool {
+	return c.edit(ctx, ed, c.file, r, c.before, func(hash string) bool {
 		// Only the Editor knows what text these ops give, but it must hold what they put in.
 		file, _ := c.onDisk()
 		doc, err := c.loadVersion(ctx, ed, file, hash)
@@ -201,18 +211,4 @@ func (c *opCall) sendStructured(ctx context.Context, ed editor.Caller) (json.Raw
 			return !strings.Contains(withLineBreak(doc.text, "\n"), withLineBreak(strings.TrimSpace(o.newText()), "\n"))
 		}))
 	})
-}
-
-// failedAfter reports the failure of the structured ops, given the reply to any text ops.
-func (c *opCall) failedAfter(textReply json.RawMessage, err error) error {
-	if textReply == nil {
-		return err
-	}
-	_, _ = c.file.restore(textReply) // The failure at hand matters more.
-	e := *editor.AsError(err)
-	e.Message = "The text ops were applied, so do not send those again. For the other ops: " + e.Message
-	if e.Outcome == editor.NotExecuted {
-		e.Outcome = editor.Executed
-	}
-	return &e
 }

@@ -60,8 +60,12 @@ func (s script) loadVersion(ctx context.Context, ed editor.Caller, file diskFile
 // hash asks the Editor for the script's SHA-256.
 func (s script) hash(ctx context.Context, ed editor.Caller) (string, error) {
 	body, err := s.send(ctx, ed, request{Action: "get_sha"})
-	hash, _ := rawjson.Unquote(rawjson.Find(body, "data", "sha256"))
-	return hash, err
+	return hashIn(body), err
+}
+
+func hashIn(reply json.RawMessage) string {
+	hash, _ := rawjson.Unquote(rawjson.Find(reply, "data", "sha256"))
+	return hash
 }
 
 func (s script) digest(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {

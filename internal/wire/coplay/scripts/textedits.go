@@ -107,10 +107,14 @@ func wrongHash(code editor.Code, problem string, doc *document) error {
 }
 
 func (t *textEdits) run(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
-	file, err := t.onDisk()
+	body, err := t.keepingForm(ctx, ed, &t.warnings, func(file diskFile) (json.RawMessage, error) { return t.apply(ctx, ed, file) })
 	if err != nil {
 		return nil, err
 	}
+	return command.WithData(body, notes(spansJSON(t.spans), t.warnings)), nil
+}
+
+func (t *textEdits) apply(ctx context.Context, ed editor.Caller, file diskFile) (json.RawMessage, error) {
 	doc, edited, err := t.prepare(ctx, ed, file)
 	if err != nil {
 		return nil, beforeWrite(err)
@@ -121,11 +125,7 @@ func (t *textEdits) run(ctx context.Context, ed editor.Caller) (json.RawMessage,
 	if file.encoding != nil {
 		deferRefresh(&t.options)
 	}
-	body, err := t.sendSpans(ctx, ed, request{Precondition: t.precondition, Options: t.options.JSON()}, t.spans, doc, edited)
-	if err != nil {
-		return nil, err
-	}
-	return finish(ctx, ed, file, body, notes(spansJSON(t.spans), t.warnings))
+	return t.sendSpans(ctx, ed, file, request{Precondition: t.precondition, Options: t.options.JSON()}, t.spans, doc, edited)
 }
 
 func (t *textEdits) preview(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
@@ -154,10 +154,13 @@ func (s script) previewOf(doc *document, edited string, data rawjson.Object) jso
 }
 
 // sendSpans completes r and sends it. Unless doc is nil, edited is what it should become.
-func (s script) sendSpans(ctx context.Context, ed editor.Caller, r request, spans []span, doc *document, edited string) (json.RawMessage, error) {
+func (s script) sendSpans(ctx context.Context, ed editor.Caller, file diskFile, r request, spans []span, doc *document, edited string) (json.RawMessage, error) {
 	sent := forEditor(spans, doc)
 	r.Action, r.Edits = "apply_text_edits", spansJSON(sent)
-	body, err := s.edit(ctx, ed, r, strings.ToLower(r.Precondition), func(hash string) bool { return doc == nil || hash == hashOf(edited) })
+	if doc != nil {
+		file.expect(hashOf(edited))
+	}
+	body, err := s.edit(ctx, ed, file, r, strings.ToLower(r.Precondition), func(hash string) bool { return doc == nil || hash == hashOf(edited) })
 	if len(sent) > len(spans) && string(rawjson.Find(body, "data", "editsApplied")) == strconv.Itoa(len(sent)) {
 		data := rawjson.Find(body, "data")
 		body = command.WithData(command.Success("Applied 1 text edit to '"+s.asset()+"'.", data), rawjson.Object{{Key: "editsApplied", Value: json.RawMessage("1")}})

@@ -63,7 +63,7 @@ func (s script) planCreate(args rawjson.Object) editor.Plan {
 	text := args.Text("contents")
 	r := request{Action: "create", Contents: []byte(text), Encoded: text != ""}
 	return write(func(ctx context.Context, ed editor.Caller) (json.RawMessage, error) {
-		if file, _ := s.onDisk(); file.path != "" {
+		if _, exists := s.bytesOnDisk(); exists {
 			return nil, editor.Refused("already_exists", "%s exists already. Change it with script_apply_edits or apply_text_edits, or give another path.", s.asset())
 		}
 		body, err := s.sendOnce(ctx, ed, r, func() (verdict, string) {
@@ -100,8 +100,8 @@ func (s script) delete(ctx context.Context, ed editor.Caller) (json.RawMessage, 
 
 // edit sends an edit of the text with the hash before. If its reply is lost and the file has
 // changed, isOurs says whether the change, to this hash, is the edit.
-func (s script) edit(ctx context.Context, ed editor.Caller, r request, before string, isOurs func(hash string) bool) (json.RawMessage, error) {
-	return s.sendOnce(ctx, ed, r, func() (verdict, string) {
+func (s script) edit(ctx context.Context, ed editor.Caller, file diskFile, r request, before string, isOurs func(hash string) bool) (json.RawMessage, error) {
+	body, err := s.sendOnce(ctx, ed, r, func() (verdict, string) {
 		switch now, _ := s.hash(ctx, ed); {
 		case now == "" || before == "":
 		case now == before:
@@ -111,13 +111,6 @@ func (s script) edit(ctx context.Context, ed editor.Caller, r request, before st
 		}
 		return unsure, ""
 	})
-}
-
-// finish puts the file's form right after an edit, adds our notes to the reply and waits for any compile.
-func finish(ctx context.Context, ed editor.Caller, file diskFile, body json.RawMessage, notes rawjson.Object) (json.RawMessage, error) {
-	body, err := file.restore(body)
-	if err != nil {
-		return nil, err
-	}
-	return command.WithData(awaitCompile(ctx, ed, body), notes), nil
+	file.expect(hashIn(body))
+	return body, err
 }
