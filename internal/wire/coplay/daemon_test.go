@@ -106,6 +106,15 @@ func TestAJobIsFollowedAcrossAReload(t *testing.T) {
 	})
 }
 
+func TestAnObjectIsCreatedInactive(t *testing.T) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, _ *simcoplay.Editor) {
+		reply, err := call(r, "manage_gameobject", `{"action":"create","name":"Door","set_active":false}`)
+		if err != nil || string(rawjson.Find(reply.Body, "data", "activeSelf")) != "false" {
+			t.Errorf("got %s and %v", reply.Body, err)
+		}
+	})
+}
+
 func TestABatchMixesPlainAndScriptTools(t *testing.T) {
 	onBothWires(t, func(t *testing.T, r *rig.Rig, _ *simcoplay.Editor) {
 		reply, err := call(r, "batch_execute", `{"commands":[
