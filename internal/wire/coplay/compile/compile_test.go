@@ -38,6 +38,18 @@ func send(t *testing.T, ed *commandstest.Caller, name, params string) json.RawMe
 	return body
 }
 
+// answer gives a command these data in turn, and the last from then on.
+func answer(ed *commandstest.Caller, name string, data ...string) {
+	asked := 0
+	ed.Intercept = func(cmd editor.Command, deliver func() (json.RawMessage, error)) (json.RawMessage, error) {
+		if cmd.Name != name {
+			return deliver()
+		}
+		asked++
+		return json.RawMessage(`{"success":true,"data":` + data[min(asked, len(data))-1] + `}`), nil
+	}
+}
+
 func play(t *testing.T, ed *commandstest.Caller) {
 	send(t, ed, "manage_editor", `{"action":"play"}`)
 	time.Sleep(time.Second)
@@ -246,6 +258,45 @@ func TestVerify(t *testing.T) {
 		}
 		if got, err := Verify(t.Context(), ed, nil, all); err != nil || got.Compiled {
 			t.Errorf("got %+v and %v", got, err)
+		}
+	})
+	inEditor(t, "the Editor leaves before it tells of hidden errors", func(t *testing.T, ed *commandstest.Caller) {
+		ed.Project.Edit(sim.Code{Errors: semicolon})
+		ed.Intercept = func(cmd editor.Command, deliver func() (json.RawMessage, error)) (json.RawMessage, error) {
+			switch cmd.Name {
+			case "read_console":
+				return json.RawMessage(`{"success":true,"data":[]}`), nil
+			case "execute_code":
+				return nil, editor.Refused(editor.CodeTimeout, "It stayed away.")
+			}
+			return deliver()
+		}
+		if got, err := Verify(t.Context(), ed, nil, editor.VerifyOptions{}); err == nil {
+			t.Errorf("got %+v", got)
+		}
+	})
+	inEditor(t, "a reload without a date", func(t *testing.T, ed *commandstest.Caller) {
+		answer(ed, "get_editor_state", `{"compilation":{"last_compile_finished_unix_ms":1}}`)
+		time.AfterFunc(time.Second, ed.Reload)
+		if got, err := Verify(t.Context(), ed, nil, editor.VerifyOptions{}); err != nil || !got.Compiled || ed.Sent[len(ed.Sent)-1].Name != "read_console" {
+			t.Errorf("got %+v and %v from %+v", got, err, ed.Sent[len(ed.Sent)-1])
+		}
+	})
+	const line = `"Assets/A.cs(1,2): error CS1002: ; expected"`
+	for _, data := range []string{`[` + line + `]`, `{"items":[{"message":` + line + `}]}`} {
+		inEditor(t, "errors in the console's other forms", func(t *testing.T, ed *commandstest.Caller) {
+			answer(ed, "read_console", data)
+			if got, err := Verify(t.Context(), ed, nil, all); err != nil || len(got.Errors) != 1 {
+				t.Errorf("%s gave %+v and %v", data, got, err)
+			}
+		})
+	}
+	inEditor(t, "failures and an error", func(t *testing.T, ed *commandstest.Caller) {
+		answer(ed, "get_test_job", `{"status":"queued"}`,
+			`{"status":"failed","error":"It broke off","progress":{"failures_so_far":[{"full_name":"Game.Lands","message":"Expected 1"}]}}`)
+		got, err := Verify(t.Context(), ed, nil, all)
+		if diff := cmp.Diff(&editor.TestRun{Failed: 1, Failures: failure}, got.Tests); diff != "" || err != nil {
+			t.Errorf("%v (-want +got):\n%s", err, diff)
 		}
 	})
 	inEditor(t, "in Play mode", func(t *testing.T, ed *commandstest.Caller) {

@@ -28,11 +28,18 @@ func readErrors(ctx context.Context, ed editor.Caller) ([]editor.CompileError, e
 	if err != nil {
 		return nil, err
 	}
+	// An error that we miss is a false pass, so the paged and the plain form count too.
+	if items := rawjson.Find(data, "items"); items != nil {
+		data = items
+	}
 	entries, _ := rawjson.ParseArray(data)
 	var errs []editor.CompileError
 	seen := map[string]bool{}
 	for _, entry := range entries {
-		message, _ := rawjson.Unquote(rawjson.Find(entry, "message"))
+		message, plain := rawjson.Unquote(entry)
+		if !plain {
+			message, _ = rawjson.Unquote(rawjson.Find(entry, "message"))
+		}
 		if m := compilerLine().FindStringSubmatch(message); m != nil && !seen[m[0]] {
 			seen[m[0]] = true
 			line, _ := strconv.Atoi(m[2])
@@ -50,10 +57,10 @@ func readErrors(ctx context.Context, ed editor.Caller) ([]editor.CompileError, e
 func unlistedErrors(ctx context.Context, ed editor.Caller) ([]editor.CompileError, error) {
 	const params = `{"action":"execute","code":"return EditorUtility.scriptCompilationFailed;"}`
 	data, _, err := query[json.RawMessage](ctx, ed, "execute_code", json.RawMessage(params))
-	if ctx.Err() != nil {
+	// The user may have switched that tool off, or it may fail, which leaves the console's word.
+	if e := editor.AsError(err); e != nil && e.Code != editor.CodeToolNotFound && e.Outcome != editor.Executed {
 		return nil, err
 	}
-	// The user may have switched that tool off, which leaves the console's word.
 	if string(rawjson.Find(data, "result")) != "true" {
 		return nil, nil
 	}

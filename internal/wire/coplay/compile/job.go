@@ -61,7 +61,7 @@ func (q jobQuery) follow(ctx context.Context, ed editor.Caller, deadline time.Ti
 		if e := editor.AsError(err); e != nil && e.Outcome == editor.Executed {
 			return j, nil, q.lost("the Editor does not know it (" + e.Message + ")")
 		}
-		if err != nil || j.Status != "running" || !deadline.IsZero() && time.Now().After(deadline) {
+		if err != nil || j.ended() || !deadline.IsZero() && time.Now().After(deadline) {
 			return j, body, err
 		}
 		if j.UpdatedAt != last.UpdatedAt || j.Progress.Completed != last.Progress.Completed {
@@ -84,6 +84,11 @@ func (q jobQuery) lost(why string) *editor.Error {
 		Code: codeLost, Outcome: editor.Unknown,
 		Message: fmt.Sprintf("Test job %s is lost: %s. It neither passed nor failed; run the tests again.", q.ID, why),
 	}
+}
+
+// ended is also true of a reply without a status, which more polls would not mend.
+func (j job) ended() bool {
+	return j.Status == "succeeded" || j.Status == "failed" || j.Status == "cancelled" || j.Status == ""
 }
 
 func (j job) describe() string {
@@ -126,6 +131,8 @@ func (j job) run() editor.TestRun {
 		run.Passed = max(0, j.Progress.Completed-run.Failed)
 	}
 	switch {
+	case j.Status == "failed" && len(run.Failures) > 0:
+		// A test that failed has failed, whatever then became of the run.
 	case j.Error != "" || j.Status != "succeeded" && j.Status != "failed":
 		run.Lost = cmp.Or(j.Error, fmt.Sprintf("the run ended as %q", j.Status))
 	case j.Status == "failed":

@@ -99,7 +99,8 @@ func (w *watch) wait(ctx context.Context, ed editor.Caller) ([]editor.CompileErr
 			ed.Progress("compiling")
 		case w.reloaded, w.compiled && idle >= reloadGrace, !w.compiled && idle >= w.grace:
 			errs, err := readErrors(ctx, ed)
-			if err == nil && errs == nil && s.Compilation.FinishedAt > s.Compilation.ReloadedAt {
+			undated := w.reloaded && s.Compilation.ReloadedAt == 0
+			if err == nil && errs == nil && !undated && s.Compilation.FinishedAt > s.Compilation.ReloadedAt {
 				return unlistedErrors(ctx, ed)
 			}
 			return errs, err
