@@ -9,6 +9,7 @@ import (
 
 	"unitymux/internal/editor"
 	"unitymux/internal/rawjson"
+	"unitymux/internal/wire/coplay/command"
 )
 
 // This file handles the files and pictures that travel inside commands and replies.
@@ -25,19 +26,8 @@ func encodeContents(r *request) error {
 	return nil
 }
 
-// decodeContents leaves one plain copy of a file's text in a reply.
 func decodeContents(body json.RawMessage) editor.Result {
-	data, _ := rawjson.ParseObject(rawjson.Find(body, "data"))
-	if string(data.Take("contentsEncoded")) != "true" {
-		return editor.Result{Body: body}
-	}
-	encoded, ok := rawjson.Unquote(data.Take("encodedContents"))
-	text, err := base64.StdEncoding.DecodeString(encoded)
-	if !ok || err != nil {
-		return editor.Result{Body: body}
-	}
-	data.Set("contents", rawjson.AppendQuote(nil, text))
-	return editor.Result{Body: withData(body, data.JSON())}
+	return editor.Result{Body: command.PlainContents(body)}
 }
 
 func adjustUIFile(r *request) error {
@@ -54,7 +44,7 @@ func adjustUIFile(r *request) error {
 }
 
 func finishUI(body json.RawMessage) editor.Result {
-	return withPicture("imageBase64")(decodeContents(body).Body)
+	return withPicture("imageBase64")(command.PlainContents(body))
 }
 
 // withPicture marks the member of a reply's data that may hold a PNG.

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"encoding/base64"
 	"encoding/json"
 
 	"unitymux/internal/rawjson"
@@ -22,6 +23,21 @@ func WithData(body json.RawMessage, members rawjson.Object) json.RawMessage {
 	for _, m := range members {
 		data.Set(m.Key, m.Value)
 	}
+	reply.Set("data", data.JSON())
+	return reply.JSON()
+}
+
+// PlainContents leaves one plain copy of a file's text in a reply that has it in base64.
+func PlainContents(body json.RawMessage) json.RawMessage {
+	reply, _ := rawjson.ParseObject(body)
+	data, _ := rawjson.ParseObject(reply.Get("data"))
+	encoded, _ := rawjson.Unquote(data.Take("encodedContents"))
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	if encoded == "" || err != nil {
+		return body
+	}
+	data.Take("contentsEncoded")
+	data.Set("contents", rawjson.AppendQuote(nil, text))
 	reply.Set("data", data.JSON())
 	return reply.JSON()
 }

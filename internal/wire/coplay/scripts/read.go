@@ -3,7 +3,6 @@ package scripts
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"slices"
 
@@ -18,17 +17,7 @@ func (s script) contents(ctx context.Context, ed editor.Caller) (json.RawMessage
 	if err != nil {
 		return nil, err
 	}
-	reply, _ := rawjson.ParseObject(body)
-	data, _ := rawjson.ParseObject(reply.Get("data"))
-	encoded, _ := rawjson.Unquote(data.Take("encodedContents"))
-	data.Take("contentsEncoded")
-	if rawjson.TypeOf(data.Get("contents")) != rawjson.String {
-		if text, err := base64.StdEncoding.DecodeString(encoded); err == nil && encoded != "" {
-			data.Set("contents", rawjson.AppendQuote(nil, text))
-		}
-	}
-	reply.Set("data", data.JSON())
-	return reply.JSON(), nil
+	return command.PlainContents(body), nil
 }
 
 // load returns the script's text as the Editor sees it, or nil if the reply holds none.
