@@ -1,8 +1,11 @@
-package compile_test
+package coplay_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,36 +18,13 @@ import (
 	"unitymux/internal/sim"
 	simcoplay "unitymux/internal/sim/coplay"
 	"unitymux/internal/verify"
-	"unitymux/internal/wire/coplay/tcp"
-	"unitymux/internal/wire/coplay/ws"
 )
 
-// onBothWires runs a test against a real daemon, with a simulated Editor named Game.
-func onBothWires(t *testing.T, test func(*testing.T, *rig.Rig, *sim.Project)) {
-	t.Parallel()
-	for _, kind := range []struct {
-		wire  editor.Wire
-		start func(sim.Options) (*simcoplay.Editor, error)
-	}{{ws.New(), simcoplay.StartWS}, {tcp.New(), simcoplay.StartTCP}} {
-		t.Run(kind.wire.Info().Name, func(t *testing.T) {
-			t.Parallel()
-			r := rig.Start(t, rig.Options{Wires: []editor.Wire{kind.wire}})
-			ed, err := kind.start(r.SimOptions("Game"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Cleanup(ed.Close)
-			r.WaitFor("Game", editor.Healthy)
-			test(t, r, ed.Project())
-		})
-	}
-}
-
 func TestCreateEditCompileAndTest(t *testing.T) {
-	onBothWires(t, func(t *testing.T, r *rig.Rig, p *sim.Project) {
-		call := func(tool, args, want string) json.RawMessage {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, ed *simcoplay.Editor) {
+		expect := func(tool, args, want string) json.RawMessage {
 			t.Helper()
-			reply, err := r.Call("Game", sim.Invocation{Tool: tool, Args: json.RawMessage(args)})
+			reply, err := call(r, tool, args)
 			got := string(reply.Body)
 			if err != nil {
 				got = err.Error()
@@ -55,25 +35,25 @@ func TestCreateEditCompileAndTest(t *testing.T) {
 			return reply.Body
 		}
 		const uri = `"uri":"Assets/AI/Enemy.cs"`
-		call("create_script", `{"path":"Assets/AI/Enemy.cs","contents":"class Enemy\r\n{\r\n#error 未完😀\r\n}\r\n"}`, `"success":true`)
-		call("refresh_unity", `{"compile":"request"}`, `"file":"Assets/AI/Enemy.cs","line":3`)
+		expect("create_script", `{"path":"Assets/AI/Enemy.cs","contents":"class Enemy\r\n{\r\n#error 未完😀\r\n}\r\n"}`, `"success":true`)
+		expect("refresh_unity", `{"compile":"request"}`, `"file":"Assets/AI/Enemy.cs","line":3`)
 
-		sha := string(rawjson.Find(call("get_sha", `{`+uri+`}`, "sha256"), "data", "sha256"))
+		sha := string(rawjson.Find(expect("get_sha", `{`+uri+`}`, "sha256"), "data", "sha256"))
 		edit := `{` + uri + `,"precondition_sha256":` + sha + `,"edits":[{"startLine":3,"startCol":1,"endLine":3,"endCol":12,"newText":"// a\n// b"}]}`
-		call("apply_text_edits", edit, `"editsApplied":1`)
-		call("apply_text_edits", edit, "(outcome: not_executed)")
-		call("manage_script", `{"action":"read","name":"Enemy","path":"Assets/AI"}`, `{\r\n// a\r\n// b\r\n}`)
+		expect("apply_text_edits", edit, `"editsApplied":1`)
+		expect("apply_text_edits", edit, "(outcome: not_executed)")
+		expect("manage_script", `{"action":"read","name":"Enemy","path":"Assets/AI"}`, `{\r\n// a\r\n// b\r\n}`)
 
-		p.Edit(sim.Code{Tests: []sim.Test{{Name: "Enemy.Moves"}}, CompileTime: 50 * time.Millisecond})
-		call("run_tests", `{}`, `"passed":1`)
+		ed.Project().Edit(sim.Code{Tests: []sim.Test{{Name: "Enemy.Moves"}}, CompileTime: 50 * time.Millisecond})
+		expect("run_tests", `{}`, `"passed":1`)
 	})
 }
 
 func TestVerifyThroughTheDaemon(t *testing.T) {
-	onBothWires(t, func(t *testing.T, r *rig.Rig, p *sim.Project) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, ed *simcoplay.Editor) {
 		verdict := func(code sim.Code) editor.Verdict {
 			t.Helper()
-			p.Edit(code)
+			ed.Project().Edit(code)
 			call := rig.NewCall("Game", sim.Invocation{Args: rawjson.Marshal(editor.VerifyOptions{Tests: true})})
 			call.Kind = service.KindVerify
 			reply, err := r.Service.Submit(t.Context(), call, nil)()
@@ -102,6 +82,40 @@ func TestVerifyThroughTheDaemon(t *testing.T) {
 		}
 		if got := verdict(sim.Code{Tests: tests[:1], ForgetTests: true, TestTime: 100 * time.Millisecond}); got.Tests.Lost == "" {
 			t.Errorf("a forgotten run gave %+v", got.Tests)
+		}
+	})
+}
+
+func TestAgentsEditOneScriptTogether(t *testing.T) {
+	onBothWires(t, func(t *testing.T, r *rig.Rig, ed *simcoplay.Editor) {
+		const agents, edits, head = 4, 5, "\uFEFFclass A\r\n{\r\n"
+		file := ed.Project().DataPath() + "/A.cs"
+		if err := os.WriteFile(file, []byte(head+"}\r\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		var wg sync.WaitGroup
+		var applied sync.Map
+		for agent := range agents {
+			wg.Go(func() {
+				for n := range edits {
+					field := fmt.Sprintf("int f%d_%d;", agent, n)
+					// A reload may take a reply, which the others' edits then leave unsettled.
+					if _, err := call(r, "script_apply_edits", `{"name":"A","path":"Assets","edits":[{"op":"anchor_insert","anchor":"}","text":"`+field+`"}]}`); err == nil {
+						applied.Store(field, true)
+					}
+				}
+			})
+		}
+		wg.Wait()
+		data, _ := os.ReadFile(file)
+		text := string(data)
+		if !strings.HasPrefix(text, head+"int f") || strings.Count(text, "\n") != strings.Count(text, "\r\n") {
+			t.Errorf("the script lost its form: %q", text)
+		}
+		for field := range applied.Range {
+			if strings.Count(text, field.(string)) != 1 {
+				t.Errorf("%s is not once in %q", field, text)
+			}
 		}
 	})
 }
