@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
 
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
@@ -38,6 +40,8 @@ type HTTP struct {
 
 	serial   atomic.Uint64
 	arrivals sync.Map // of the requests being served, by their arrivalHeader
+	// answering has one unit taken by each request that is owed an answer.
+	answering *semaphore.Weighted
 }
 
 type serverKey struct{}
@@ -50,14 +54,21 @@ func NewHTTP(svc service.Service, opts Options) *HTTP {
 			func(r *http.Request) *mcp.Server { return r.Context().Value(serverKey{}).(*server).sdk },
 			&mcp.StreamableHTTPOptions{Stateless: stateless, DisableLocalhostProtection: true, MaxRequestBodyBytes: service.MaxBodyBytes})
 	}
-	return &HTTP{svc: svc, opts: opts, stateful: handler(false), stateless: handler(true)}
+	return &HTTP{svc: svc, opts: opts, stateful: handler(false), stateless: handler(true), answering: semaphore.NewWeighted(math.MaxInt64)}
 }
 
 // Busy reports whether a client has a session, or a request under way.
 func (h *HTTP) Busy() bool { return h.sessions.busy() }
 
-// Close ends every session and its calls, and refuses new ones.
-func (h *HTTP) Close() { h.sessions.close() }
+// Close gives the answers under way a moment to leave. Then it ends every session and its calls, and refuses new ones.
+func (h *HTTP) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	if h.answering.Acquire(ctx, math.MaxInt64) == nil {
+		defer h.answering.Release(math.MaxInt64)
+	}
+	h.sessions.close()
+}
 
 // A refusal is a request that is turned away before the SDK sees it.
 type refusal struct {
@@ -169,6 +180,9 @@ func (h *HTTP) forward(w http.ResponseWriter, r *http.Request, body []byte, s *s
 		a := line.arrive(ctx)
 		defer a.release()
 		body, a.args = liftArguments(body)
+		if string(rawjson.Find(body, "method")) != `"`+listenMethod+`"` && h.answering.TryAcquire(1) {
+			defer h.answering.Release(1)
+		}
 		key := strconv.FormatUint(h.serial.Add(1), 36)
 		h.arrivals.Store(key, a)
 		defer h.arrivals.Delete(key)

@@ -252,3 +252,16 @@ func TestABodyInUTF16GivesTheSameCall(t *testing.T) {
 	contains(t, got.Body.String(), `{\"ok\":true}`)
 	equal(t, "arguments", string(f.last().Args), args)
 }
+
+func TestCloseLetsTheLastAnswersLeave(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The core has ended this call, and a daemon that makes way closes its front ends at once.
+		h := newHandler(t, &fake{reply: func(context.Context, service.Call, func(service.Progress)) (service.Reply, error) {
+			time.Sleep(farewell / 2)
+			return body("12345"), nil
+		}})
+		session := initialize(t, h)
+		time.AfterFunc(time.Millisecond, h.Close)
+		contains(t, post(t, h, session, "tools/call", callParams("x", "{}")).Body.String(), "12345")
+	})
+}

@@ -39,6 +39,8 @@ const (
 
 	// sessionless is the first revision of MCP that has no handshake and no sessions.
 	sessionless = "2026-07-28"
+	// listenMethod is the one request that is not answered until its caller ends it.
+	listenMethod = "subscriptions/listen"
 )
 
 const instructions = `These tools work inside the Unity Editors that are open on this machine: scenes, assets, scripts, the console, Play mode and tests. Which tools exist depends on each project's packages: unity_tools finds them, and unity_call runs any of them, listed or not.

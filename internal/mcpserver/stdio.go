@@ -175,7 +175,7 @@ func (c *lineConn) register(req *jsonrpc.Request, args json.RawMessage, b *batch
 	if c.open[req.ID] != nil {
 		return false
 	}
-	call := &openCall{arrival: c.server.order.arrive(c.server.ctx), batch: b, endless: req.Method == "subscriptions/listen"}
+	call := &openCall{arrival: c.server.order.arrive(c.server.ctx), batch: b, endless: req.Method == listenMethod}
 	call.args, call.splices = bytes.Clone(args), true
 	c.open[req.ID], c.last = call, call.at
 	if !call.endless {
