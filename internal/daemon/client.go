@@ -19,6 +19,8 @@ import (
 const (
 	// maxTries stops a request that takes each daemon down with it.
 	maxTries = 10
+	// steadyAfter is how long a daemon must last for its death not to count against a watch.
+	steadyAfter = 2 * time.Second
 	// cancelWait is how long a cancelled request waits to hear whether it had been sent.
 	cancelWait = 2 * time.Second
 )
@@ -113,7 +115,7 @@ func (r *request) frame(again bool) frame {
 
 // run keeps a connection for as long as a daemon does, or a request needs one.
 func (c *Client) run() {
-	for again := true; again; {
+	for again, deaths := true, 0; again; {
 		var start func(context.Context) error
 		if !c.passive {
 			start = func(ctx context.Context) error { return spawn(ctx, c.home, thisBuild().Executable, true) }
@@ -126,7 +128,10 @@ func (c *Client) run() {
 			err = c.receive(l)
 			_ = l.Close()
 		}
-		if again = c.lose(err); again && time.Since(connected) < 5*time.Millisecond {
+		if deaths++; time.Since(connected) > steadyAfter {
+			deaths = 0
+		}
+		if again = c.lose(err, deaths < maxTries); again && time.Since(connected) < 5*time.Millisecond {
 			time.Sleep(5 * time.Millisecond) // A dying daemon holds its lock a moment longer than its sockets.
 		}
 	}
@@ -184,8 +189,8 @@ func (c *Client) receive(l *link) error {
 }
 
 // lose deals with the end of a connection, and reports whether to make another.
-// A cause means that none should be tried until the next request.
-func (c *Client) lose(cause error) (again bool) {
+// A cause means that none should be tried until the next request. A watch is reason enough for one only if chase is set.
+func (c *Client) lose(cause error, chase bool) (again bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	lost := c.link
@@ -194,7 +199,7 @@ func (c *Client) lose(cause error) (again bool) {
 	for _, r := range c.pending {
 		switch {
 		case r.op == opWatch && c.life.Err() == nil && !r.cancelled:
-			again = again || cause == nil
+			again = again || cause == nil && chase
 		case cause != nil:
 			if goodbye && lost != nil && r.via == lost {
 				r.tries-- // This daemon has said that it did not take it.

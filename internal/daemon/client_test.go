@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -105,12 +107,16 @@ func (p *puppet) ends(name string, wait func() editor.Outcome, want editor.Outco
 }
 
 func TestAFrozenDaemonHoldsNoCaller(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows may buffer one write of any size")
+	}
 	p := newPuppet(t)
 	first := p.submit(t.Context(), "first", 0)
 	p.accept()
 	_ = p.Conn.(*net.TCPConn).SetReadBuffer(256 << 10)
 	p.answer(p.expectCall("first", false))
 	p.ends("the first call", first, editor.Executed)
+	_ = p.client.link.Conn.(*net.TCPConn).SetWriteBuffer(256 << 10)
 
 	// The daemon freezes with the start of a call that no socket can hold.
 	ctx, cancel := context.WithCancel(t.Context())
@@ -170,5 +176,21 @@ func TestADaemonMakesNoWayForAFileThatIsGone(t *testing.T) {
 	d := &daemon{log: slog.New(slog.DiscardHandler)}
 	if d.handOverTo(build{Version: "99.0.0", Executable: filepath.Join(t.TempDir(), "deleted")}); d.handover.successor != nil {
 		t.Error("the daemon has a successor")
+	}
+}
+
+func TestAWatchDoesNotChaseDaemonsThatKeepDying(t *testing.T) {
+	p := newPuppet(t)
+	p.client.send(&request{op: opWatch, header: func(time.Duration) any { return nil }, note: func([]byte) {}})
+	var daemons atomic.Int64
+	go func() {
+		for c, err := p.listener.Accept(); err == nil; c, err = p.listener.Accept() {
+			if _ = c.Close(); daemons.Add(1) == 10*maxTries {
+				p.client.Close()
+			}
+		}
+	}()
+	if p.client.running.Wait(); daemons.Load() >= 10*maxTries {
+		t.Errorf("the client went through %d daemons", daemons.Load())
 	}
 }

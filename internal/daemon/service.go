@@ -155,7 +155,7 @@ func (c *Client) EndSession(ctx context.Context, session string) error {
 }
 
 // Watch implements [service.Service]. It outlasts any daemon. After one was stopped or could not
-// be started, it lies still until another request brings one up.
+// be started, or several have died in a row, it lies still until another request brings one up.
 func (c *Client) Watch(ctx context.Context, query service.WatchQuery, handle func(service.Event)) error {
 	events, missed := make(chan service.Event, 256), make(chan struct{}, 1)
 	r := fixed(opWatch, query)
