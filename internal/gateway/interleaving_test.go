@@ -18,7 +18,7 @@ import (
 func TestAReadThatOutlastsItsHoldIsStillSentAgain(t *testing.T) {
 	const patience = time.Second
 	f := newFixture(t, nil)
-	game := f.openHTTP("Game")
+	game := f.open(fleet.Kinds[2], "Game")
 	f.ok(f.submit(game.Read(tag("warm")))())
 	f.ok(f.submit(game.Read(sim.Probe{Tag: "slow", Takes: patience, Fault: sim.DropReply}), hold(patience))())
 	f.ran(game, "slow slow")

@@ -100,6 +100,10 @@ func (l *leg) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, er
 		}
 
 		cause = failure.Cause
+		if failure.Delivery == editor.Lost {
+			// The time that the Editor worked on it was not spent waiting to be sent.
+			deadline = l.nextDeadline()
+		}
 		switch {
 		case failure.Delivery == editor.NotSent:
 		case failure.Delivery == editor.TimedOut:
@@ -112,8 +116,6 @@ func (l *leg) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, er
 			if losses++; losses > maxResends {
 				return nil, editor.Uncertain("%s never answered this read, in %d tries: %s. Look at the Editor's console.", l.project.View().ID, losses, cause)
 			}
-			// The time that the Editor worked on it was not spent waiting to be sent.
-			deadline = l.nextDeadline()
 		}
 
 		if time.Now().After(deadline) {
