@@ -26,7 +26,7 @@ const (
 func (g *Gateway) health(ctx context.Context, scope service.Scope) (service.Reply, error) {
 	p, route, refusal := g.route(scope)
 	if refusal != nil {
-		return service.Reply{}, g.explain(ctx, scope, refusal)
+		return service.Reply{}, g.explain(scope, refusal)
 	}
 	own, err := g.ownHealth(ctx, p, healthWait)
 	view := p.View()
@@ -162,15 +162,20 @@ func (g *Gateway) troubles(ctx context.Context, projects []*registry.Project) []
 	return slices.Concat(found...)
 }
 
-// explain adds the diagnosis to an error about an Editor that cannot be reached.
-func (g *Gateway) explain(ctx context.Context, scope service.Scope, err *editor.Error) *editor.Error {
+// explain adds the diagnosis to an error about an Editor that cannot be reached. A diagnosis lists
+// the machine's processes and may ask the Editor, so the calls that fail together share one.
+func (g *Gateway) explain(scope service.Scope, err *editor.Error) *editor.Error {
 	if err.Code != editor.CodeNoInstance && err.Code != editor.CodeTargetNotFound && err.Code != editor.CodeTimeout {
 		return err
 	}
 	scope.Selector = cmp.Or(scope.Selector, scope.Active, scope.Default)
 	explained := *err
-	if summary := doctor.Summary(g.diagnose(ctx, scope, err.Code == editor.CodeTimeout)); summary != "" {
-		explained.Message += " " + summary
+	askEditors := err.Code == editor.CodeTimeout
+	summary, _, _ := g.diagnoses.Do(fmt.Sprintf("%q %q %t", scope.Selector, scope.Dirs, askEditors), func() (any, error) {
+		return doctor.Summary(g.diagnose(g.life, scope, askEditors)), nil
+	})
+	if summary != "" {
+		explained.Message += fmt.Sprint(" ", summary)
 	}
 	return &explained
 }

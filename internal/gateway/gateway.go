@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"unitymux/internal/config"
 	"unitymux/internal/editor"
 	"unitymux/internal/ledger"
@@ -51,6 +53,8 @@ type Gateway struct {
 	places   places
 	shelves  shelves
 	reclaim  reclaimer
+
+	diagnoses singleflight.Group
 
 	// accepting ends when the gateway begins to close, and life when it stops waiting for replies.
 	accepting, life       context.Context

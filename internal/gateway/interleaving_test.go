@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -117,4 +118,34 @@ func TestAReloadIsAPauseForEachOfTwoPackages(t *testing.T) {
 			return editor.AsError(err).Code == editor.CodeToolNotFound
 		})
 	})
+}
+
+// A slowWire counts the diagnoses, each of which takes a while.
+type slowWire struct {
+	editor.Wire
+	diagnoses atomic.Int64
+}
+
+func (w *slowWire) Findings() []editor.Finding {
+	w.diagnoses.Add(1)
+	time.Sleep(100 * time.Millisecond)
+	return nil
+}
+
+func TestCallsThatExpireTogetherShareADiagnosis(t *testing.T) {
+	t.Parallel()
+	wire := &slowWire{Wire: fleet.Kinds[0].Wire()}
+	f := fixture{rig.Start(t, rig.Options{Wires: []editor.Wire{wire}}), t}
+	game := f.openHTTP("Game")
+	f.reload(game)
+	waits := make([]func() (service.Reply, error), 100)
+	for i := range waits {
+		waits[i] = f.submit(game.Write(tag("x")), hold(time.Millisecond))
+	}
+	for _, wait := range waits {
+		f.fails(editor.CodeTimeout, editor.NotExecuted)(wait())
+	}
+	if n := wire.diagnoses.Load(); n > 50 {
+		t.Errorf("100 calls took %d diagnoses", n)
+	}
 }

@@ -74,7 +74,7 @@ func (l *leg) run(work func(context.Context) (editor.Result, error)) (result edi
 	}))
 	l.ticket.Leave(l.expired && !l.wrote)
 	if l.expired && failure != nil {
-		failure = l.g.explain(l.call.ctx, service.Scope{Selector: l.project.View().ID}, failure)
+		failure = l.g.explain(service.Scope{Selector: l.project.View().ID}, failure)
 	}
 	return result, failure
 }

@@ -83,7 +83,7 @@ func (g *Gateway) lookAgain() {
 }
 
 // Fleet implements [service.Service].
-func (g *Gateway) Fleet(ctx context.Context, scope service.Scope) (service.Fleet, error) {
+func (g *Gateway) Fleet(_ context.Context, scope service.Scope) (service.Fleet, error) {
 	g.registry.Sweep()
 	fleet := service.Fleet{Projects: []service.Project{}}
 	_, fleet.Route, fleet.Refusal = g.route(scope)
@@ -111,7 +111,7 @@ func (g *Gateway) Fleet(ctx context.Context, scope service.Scope) (service.Fleet
 		fleet.Projects = append(fleet.Projects, project)
 	}
 	if len(fleet.Projects) == 0 {
-		fleet.Refusal = g.explain(ctx, scope, fleet.Refusal)
+		fleet.Refusal = g.explain(scope, fleet.Refusal)
 	}
 	return fleet, nil
 }

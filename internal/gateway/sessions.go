@@ -60,7 +60,7 @@ func (g *Gateway) Lease(ctx context.Context, request service.LeaseRequest) (serv
 	}
 	p, route, refusal := g.route(scope)
 	if refusal != nil && (p == nil || !request.Release) {
-		return service.Lease{}, g.explain(ctx, scope, refusal)
+		return service.Lease{}, g.explain(scope, refusal)
 	}
 	changed := func() { g.events.publish(service.EventCall, p.View().ID, "") }
 	defer changed()

@@ -27,7 +27,7 @@ func (g *Gateway) Submit(ctx context.Context, call service.Call, progress func(s
 	}
 	w := &waiter{g: g, patience: r.Patience, maxChars: r.MaxChars, progress: progress, since: time.Now(), owner: true}
 	if refusal := g.admit(ctx, r, w); refusal != nil {
-		return func() (service.Reply, error) { return service.Reply{Route: w.route}, g.explain(ctx, r.Scope, refusal) }
+		return func() (service.Reply, error) { return service.Reply{Route: w.route}, g.explain(r.Scope, refusal) }
 	}
 	return func() (service.Reply, error) { return w.wait(ctx) }
 }

@@ -101,7 +101,7 @@ func (g *Gateway) warm(ctx context.Context, shelves []*shelf) {
 func (g *Gateway) Tools(ctx context.Context, query service.ToolQuery) (service.ToolList, error) {
 	p, route, refusal := g.route(query.Scope)
 	if refusal != nil {
-		return service.ToolList{}, g.explain(ctx, query.Scope, refusal)
+		return service.ToolList{}, g.explain(query.Scope, refusal)
 	}
 	l := &leg{g: g, project: p, hold: defaultHold, deadline: time.Now().Add(defaultHold)}
 	list := service.ToolList{Route: route, Tools: []editor.Tool{}}
@@ -114,7 +114,7 @@ func (g *Gateway) Tools(ctx context.Context, query service.ToolQuery) (service.T
 			// Some Editors gain tools without a reload, so a name that is missing is asked for again.
 			missing := query.Name != "" && index.Tool(query.Name) == nil
 			if index, _, err = g.fresh(ctx, s, missing, l.deadline); errors.Is(err, queue.ErrExpired) {
-				return list, g.explain(ctx, service.Scope{Selector: route.Instance}, l.expiry("its tool list"))
+				return list, g.explain(service.Scope{Selector: route.Instance}, l.expiry("its tool list"))
 			} else if err != nil {
 				return list, l.refusal(err)
 			}
