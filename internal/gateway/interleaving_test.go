@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -148,4 +149,17 @@ func TestCallsThatExpireTogetherShareADiagnosis(t *testing.T) {
 	if n := wire.diagnoses.Load(); n > 50 {
 		t.Errorf("100 calls took %d diagnoses", n)
 	}
+}
+
+func TestAProjectThatMovesBehindALinkIsFoundThere(t *testing.T) {
+	f := newFixture(t, nil)
+	opts := f.SimOptions("Game")
+	f.openWith(fleet.Kinds[0], opts).Close()
+	f.WaitFor("Game", editor.Closed)
+	moved := opts.Project.Root + "-moved"
+	if err := errors.Join(os.Rename(opts.Project.Root, moved), os.Symlink(moved, opts.Project.Root)); err != nil {
+		t.Skipf("no link can be made here: %v", err)
+	}
+	game := f.openWith(fleet.Kinds[0], opts)
+	f.ok(f.submit(game.Read(tag("x")), func(c *service.Call) { c.Scope.Dirs = []string{opts.Project.Root} })())
 }

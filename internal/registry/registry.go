@@ -103,7 +103,8 @@ func (r *Registry) Report(wire *editor.WireInfo, s editor.Sighting) {
 	}
 
 	realPath := ""
-	if e != nil && e.Path == s.Path {
+	// While its Editor is closed, a project can be moved and leave a link behind.
+	if e != nil && e.Path == s.Path && e.PID == s.PID && e.state != editor.Closed {
 		realPath = e.realPath
 	} else if s.Path != "" {
 		realPath = route.RealPath(s.Path)
