@@ -80,7 +80,7 @@ func (t *Tool) MaxChars() int {
 		var limit int
 		// Clients put their own name before it, as in "anthropic/maxResultSizeChars".
 		if strings.HasSuffix(m.Key, "maxResultSizeChars") && json.Unmarshal(m.Value, &limit) == nil {
-			return limit
+			return min(max(0, limit), editor.MaxResultBytes)
 		}
 	}
 	return 0

@@ -212,3 +212,11 @@ func TestCache(t *testing.T) {
 		t.Errorf("a broken cache gives %v", err)
 	}
 }
+
+func TestAToolsLimitOnResultsIsIgnoredUnlessItIsOne(t *testing.T) {
+	for limit, want := range map[string]int{"-5": 0, `"many"`: 0, "9223372036854775807": editor.MaxResultBytes} {
+		if got := NewTool(editor.Tool{Meta: json.RawMessage(`{"maxResultSizeChars":` + limit + `}`)}).MaxChars(); got != want {
+			t.Errorf("a limit of %s gives %d, want %d", limit, got, want)
+		}
+	}
+}
