@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -314,5 +315,27 @@ func TestTheOwnPortIsTheFirstFreeOne(t *testing.T) {
 	s := newServer(t, map[string]string{"MCP_PROJECT_API_PORT": port})
 	if first, _ := strconv.Atoi(port); s.Status.Port <= first || s.Status.Port > first+9 {
 		t.Errorf("with %s taken, the daemon listens on %d", port, s.Status.Port)
+	}
+}
+
+func TestAllWhoAskFirstGetOneToken(t *testing.T) {
+	t.Parallel()
+	for round := range 20 {
+		home := config.Home(t.TempDir())
+		askers, tokens := new(sync.WaitGroup), make([]string, 4)
+		if round == 0 { // A file that was left empty is filled.
+			_ = os.WriteFile(home.Path("token"), []byte("\r\n"), 0o600)
+			tokens = tokens[:1]
+		}
+		for i := range tokens {
+			askers.Go(func() { tokens[i], _ = daemon.Token(home) })
+		}
+		askers.Wait()
+		stored, err := daemon.Token(home)
+		for _, token := range tokens {
+			if token == "" || token != stored {
+				t.Fatalf("one asker has %q, and a later one %q (%v)", token, stored, err)
+			}
+		}
 	}
 }

@@ -109,18 +109,40 @@ func readAddress(home config.Home) (a address, err error) {
 // Token returns the bearer token of the daemon's HTTP listeners. It lasts until its file is deleted.
 func Token(home config.Home) (string, error) {
 	path := home.Path(tokenFile)
-	data, err := files.ReadText(path)
-	if token := bytes.TrimSpace(data); len(token) > 0 {
-		return string(token), nil
+	var token []byte
+	var err error
+	read := func() (settled bool) {
+		token, err = files.ReadText(path)
+		token = bytes.TrimSpace(token)
+		return len(token) > 0 || err != nil
 	}
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		token := rand.Text()
-		if err = os.MkdirAll(string(home), 0o700); err == nil {
-			err = files.Publish(path, []byte(token+"\n"), 0o600)
-		}
-		if err == nil {
-			return token, nil
+	// An empty file is another process's, which is about to fill it, unless it stays empty.
+	poll(nil, time.Second, read)
+	if errors.Is(err, fs.ErrNotExist) {
+		if token, err = newToken(home, os.O_EXCL); errors.Is(err, fs.ErrExist) {
+			poll(nil, time.Second, read)
 		}
 	}
-	return "", fmt.Errorf("the daemon's token: %w", err)
+	if err == nil && len(token) == 0 {
+		token, err = newToken(home, os.O_TRUNC)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the daemon's token: %w", err)
+	}
+	return string(token), nil
+}
+
+func newToken(home config.Home, flag int) ([]byte, error) {
+	if err := os.MkdirAll(string(home), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(home.Path(tokenFile), os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	token := rand.Text()
+	if err = file.Chmod(0o600); err == nil { // An empty file may have had another mode.
+		_, err = file.WriteString(token + "\n")
+	}
+	return []byte(token), errors.Join(err, file.Close())
 }
