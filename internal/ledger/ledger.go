@@ -59,9 +59,19 @@ type Ledger struct {
 	now     func() time.Time
 	fresh   bool
 
+	mu       sync.Mutex // keeps a repeated record from landing after its call's next one
+	appended int64      // bytes
+	underWay map[string]placed
+
 	untidy chan struct{}
 	stop   chan struct{}
 	tidier sync.WaitGroup
+}
+
+// placed is a record, and how many bytes had been appended before it.
+type placed struct {
+	record []byte
+	at     int64
 }
 
 // Open never fails: a folder that cannot be used shows in the first call that needs it.
@@ -76,6 +86,8 @@ func Open(dir string, opts Options) *Ledger {
 		now:     time.Now,
 		untidy:  make(chan struct{}, 1),
 		stop:    make(chan struct{}),
+
+		underWay: map[string]placed{},
 	}
 	if opts.Now != nil {
 		l.now = opts.Now
@@ -127,11 +139,31 @@ func (l *Ledger) askTrim() {
 
 // Append records an entry.
 func (l *Ledger) Append(e *Entry) error {
-	filled, err := l.calls.append(rawjson.Marshal(e))
+	record := rawjson.Marshal(e)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	filled, err := l.calls.append(record)
+	if delete(l.underWay, e.ID); err == nil && e.Sending && e.State == service.Running {
+		l.underWay[e.ID] = placed{record, l.appended}
+	}
+	l.appended += int64(len(record))
 	if filled {
+		l.repeatLocked()
 		l.askTrim()
 	}
 	return err
+}
+
+// repeatLocked appends the records of long writes again before other calls push them out.
+// After a crash, a write without a record would be taken for one that never left.
+func (l *Ledger) repeatLocked() {
+	for id, p := range l.underWay {
+		if l.appended-p.at > l.limit/4 {
+			_, _ = l.calls.append(p.record) // A failing disk shows itself at the next append.
+			l.underWay[id] = placed{p.record, l.appended}
+			l.appended += int64(len(p.record))
+		}
+	}
 }
 
 // Scan visits each call's latest entry, newest first, until visit returns false. With hints, it

@@ -268,3 +268,20 @@ func TestFindSinceLeavesOlderFilesUnread(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteUnderWayOutlastsAFloodOfOtherCalls(t *testing.T) {
+	const limit = 16 << 20
+	l := open(t, t.TempDir(), Options{MaxBytes: limit})
+	check(t, l.Append(entry("build", service.Running)))
+	check(t, l.Append(entry("ended", service.Running)))
+	check(t, l.Append(entry("ended", service.Done)))
+	for i := range limit / 2 / MaxInline {
+		e := entry(fmt.Sprint(i), service.Done)
+		e.Inline = strings.Repeat("x", MaxInline)
+		check(t, l.Append(e))
+	}
+	l.Trim()
+	if build, ended := must(l.Find("build")), must(l.Find("ended")); build == nil || ended != nil {
+		t.Errorf("the write under way is %+v, and the one that ended long ago %+v", build, ended)
+	}
+}
