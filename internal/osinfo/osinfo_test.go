@@ -246,8 +246,8 @@ func TestEditors(t *testing.T) {
 			if !slices.Equal(got, want) {
 				t.Errorf("Editors lists %+v, want %+v", got, want)
 			}
-			if got := osinfo.EditorProject(pid); got != wantProject {
-				t.Errorf("EditorProject = %q, want %q", got, wantProject)
+			if got, ok := osinfo.FindEditor(pid); ok != (tc.want != nil) || got.Project != wantProject {
+				t.Errorf("FindEditor = %+v, %v; want the project %q", got, ok, wantProject)
 			}
 		})
 	}

@@ -36,12 +36,6 @@ func FindEditor(pid int) (Editor, bool) {
 	return asEditor(Process{PID: pid, Name: processName(pid)})
 }
 
-// EditorProject returns the project of the Unity Editor with this process id, or "".
-func EditorProject(pid int) string {
-	ed, _ := FindEditor(pid)
-	return ed.Project
-}
-
 func asEditor(p Process) (Editor, bool) {
 	if !strings.EqualFold(p.Name, "Unity") && !strings.EqualFold(p.Name, "Unity.exe") {
 		return Editor{}, false
