@@ -46,19 +46,25 @@ func commandLine(pid int) []string {
 	return parseProcArgs(data)
 }
 
-// workDir makes the system call behind proc_pidinfo(3), which itself would need cgo.
+// procInfo is the [procInfoCall]. Going through libproc would need cgo.
+func procInfo(call, pid, flavor, arg int, buf []byte) (int, error) {
+	n, _, errno := syscall.Syscall6(syscall.SYS_PROC_INFO, uintptr(call), uintptr(pid), uintptr(flavor), uintptr(arg),
+		uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
+
 func workDir(pid int) string {
 	// From <sys/proc_info.h>. A proc_vnodepathinfo is two vnode_info_path, the working directory's first.
 	const (
-		callPIDInfo    = 2
-		vnodePathInfo  = 9
+		flavorPaths    = 9
 		vnodeInfoBytes = 152
 		pathBytes      = 1024
 	)
-	var info [2 * (vnodeInfoBytes + pathBytes)]byte
-	_, _, errno := syscall.Syscall6(syscall.SYS_PROC_INFO, callPIDInfo, uintptr(pid), vnodePathInfo, 0,
-		uintptr(unsafe.Pointer(&info)), uintptr(len(info)))
-	if errno != 0 {
+	info := make([]byte, 2*(vnodeInfoBytes+pathBytes))
+	if _, err := procInfo(callPIDInfo, pid, flavorPaths, 0, info); err != nil {
 		return ""
 	}
 	return unix.ByteSliceToString(info[vnodeInfoBytes:][:pathBytes])

@@ -37,8 +37,13 @@ const (
 type pcb struct {
 	local, remote netip.AddrPort
 	listening     bool
-	uid           uint32
-	pid           int // the last process to use it
+	established   bool   // told only by a process's open files
+	uid           uint32 // told only by the kernel's table
+	pid           int    // the last process to use it
+}
+
+func (p pcb) joins(local, remote netip.AddrPort) bool {
+	return p.local == local && p.remote == remote && !p.listening
 }
 
 // parsePCBList decodes net.inet.tcp.pcblist_n: a header, several records for each socket, and a
@@ -64,8 +69,8 @@ func parsePCBList(data []byte) []pcb {
 			pid := int(le.Uint32(record[socketLastPID:]))
 			if pid != 0 && le.Uint16(record[socketState:])&stateClosed == 0 {
 				all = append(all, pcb{
-					local:     inpcbEndpoint(inpcb, inpcbLocalAddr, inpcbLocalPort),
-					remote:    inpcbEndpoint(inpcb, inpcbForeignAddr, inpcbForeignPort),
+					local:     xnuEndpoint(inpcb[inpcbVersion], inpcb[inpcbLocalAddr:], inpcb[inpcbLocalPort:]),
+					remote:    xnuEndpoint(inpcb[inpcbVersion], inpcb[inpcbForeignAddr:], inpcb[inpcbForeignPort:]),
 					listening: le.Uint32(record[socketOptions:])&optionListens != 0,
 					uid:       le.Uint32(record[socketUID:]),
 					pid:       pid,
@@ -77,12 +82,11 @@ func parsePCBList(data []byte) []pcb {
 	return all
 }
 
-func inpcbEndpoint(inpcb []byte, addrOffset, portOffset int) netip.AddrPort {
-	addr := inpcb[addrOffset:][:16]
-	if inpcb[inpcbVersion]&versionIPv4 != 0 {
-		addr = addr[12:]
+func xnuEndpoint(version byte, addr, port []byte) netip.AddrPort {
+	if version&versionIPv4 != 0 {
+		return endpoint(addr[12:16], port)
 	}
-	return endpoint(addr, inpcb[portOffset:])
+	return endpoint(addr[:16], port)
 }
 
 // parseProcArgs decodes kern.procargs2: the number of arguments, the executable's path, padding,
