@@ -163,3 +163,26 @@ func TestAProjectThatMovesBehindALinkIsFoundThere(t *testing.T) {
 	game := f.openWith(fleet.Kinds[0], opts)
 	f.ok(f.submit(game.Read(tag("x")), func(c *service.Call) { c.Scope.Dirs = []string{opts.Project.Root} })())
 }
+
+func TestTwoSpellingsThatPartAreTwoProjects(t *testing.T) {
+	f := newFixture(t, nil)
+	direct, linked := f.SimOptions("Game"), f.SimOptions("Copy")
+	link := linked.Project.Root
+	if err := errors.Join(os.Rename(link, link+"-aside"), os.Symlink(direct.Project.Root, link)); err != nil {
+		t.Skipf("no link can be made here: %v", err)
+	}
+	for _, opts := range []sim.Options{direct, linked} {
+		f.openWith(fleet.Kinds[0], opts).Close()
+		f.WaitFor(opts.Project.Name, editor.Closed)
+	}
+	if err := errors.Join(os.Remove(link), os.Rename(link+"-aside", link)); err != nil {
+		t.Fatal(err)
+	}
+
+	editors := []sim.Editor{f.openWith(fleet.Kinds[0], direct), f.openWith(fleet.Kinds[0], linked)}
+	for _, ed := range editors {
+		name := ed.Project().Name
+		f.ok(f.submit(ed.Write(tag(name)), on(editor.ID(name, editor.Hash(ed.Project().DataPath()))))())
+		f.ran(ed, name)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"unitymux/internal/editor"
 	"unitymux/internal/queue"
+	"unitymux/internal/route"
 )
 
 // maxOtherHashes bounds the spellings that a project is known by.
@@ -81,6 +82,23 @@ func (p *Project) endpoint(wire *editor.WireInfo, hash string) *endpoint {
 		}
 	}
 	return nil
+}
+
+// disown drops a hash that now stands for another folder than the project's other hashes do, as
+// when a link has been replaced, and reports whether it did.
+func (p *Project) disown(hash, realPath string) bool {
+	elsewhere := func(e *endpoint) bool {
+		return e.Hash != hash && e.Path != "" && !route.SamePath(route.RealPath(e.Path), realPath)
+	}
+	i := slices.IndexFunc(p.endpoints, elsewhere)
+	if i < 0 {
+		return false
+	}
+	v := *p.View()
+	v.Hash, v.OtherHashes = p.endpoints[i].Hash, nil
+	p.view.Store(&v)
+	p.endpoints = slices.DeleteFunc(p.endpoints, func(e *endpoint) bool { return e.Hash == hash })
+	return true
 }
 
 var stateOrder = [...]editor.State{editor.Healthy, editor.Reloading, editor.Unhealthy, editor.Closed}

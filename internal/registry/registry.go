@@ -108,6 +108,10 @@ func (r *Registry) Report(wire *editor.WireInfo, s editor.Sighting) {
 		realPath = e.realPath
 	} else if s.Path != "" {
 		realPath = route.RealPath(s.Path)
+		if p != nil && p.disown(s.Hash, realPath) {
+			r.refreshLocked(p)
+			p, e = nil, nil
+		}
 	}
 	if p == nil {
 		p = r.byPathLocked(realPath)
