@@ -39,6 +39,8 @@ type fetch struct {
 	began time.Time
 	done  chan struct{}
 	err   *editor.Error
+	// expired means that it gave up waiting for its turn, which a caller may go on doing.
+	expired bool
 }
 
 type shelves struct {
@@ -146,6 +148,7 @@ func (g *Gateway) fetchCatalog(s *shelf, f *fetch) {
 		return err
 	})
 	l.ticket.Leave(false)
+	f.expired = l.expired
 
 	s.mu.Lock()
 	previous := s.index
@@ -235,6 +238,8 @@ func (g *Gateway) fresh(ctx context.Context, s *shelf, again bool, deadline time
 		return nil, false, queue.ErrGone
 	case g.accepting.Err() != nil:
 		return nil, false, errStopping
+	case f.expired:
+		return g.fresh(ctx, s, again, deadline)
 	case f.err.Code == editor.CodeOutcomeUnknown:
 		return nil, false, editor.Refused(editor.CodeTimeout, "%s did not list its tools, so the call was not sent. %s", s.project.View().ID, f.err.Message)
 	}
