@@ -179,10 +179,12 @@ func TestTwoSpellingsThatPartAreTwoProjects(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	editors := []sim.Editor{f.openWith(fleet.Kinds[0], direct), f.openWith(fleet.Kinds[0], linked)}
-	for _, ed := range editors {
-		name := ed.Project().Name
-		f.ok(f.submit(ed.Write(tag(name)), on(editor.ID(name, editor.Hash(ed.Project().DataPath()))))())
-		f.ran(ed, name)
+	f.Restart(fleet.Wires()...)
+	id := func(p *sim.Project) option { return on(editor.ID(p.Name, editor.Hash(p.DataPath()))) }
+	second := f.openWith(fleet.Kinds[0], linked)
+	f.fails(editor.CodeTargetNotFound, editor.NotExecuted, "closed")(f.submit(second.Write(tag("stray")), id(direct.Project))())
+	for _, ed := range []sim.Editor{f.openWith(fleet.Kinds[0], direct), second} {
+		f.ok(f.submit(ed.Write(tag(ed.Project().Name)), id(ed.Project()))())
+		f.ran(ed, ed.Project().Name)
 	}
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type contact struct {
 	Wire     string `json:"wire"`
 	Hash     string `json:"hash"`
 	ClientID string `json:"clientId,omitempty"`
+	// Path is set where this wire spelled the folder in another way than the project does.
+	Path string `json:"path,omitempty"`
 	// Expected means that the Editor was open, and may leave no trace for the next daemon to find.
 	Expected bool  `json:"expected,omitempty"`
 	PID      int   `json:"pid,omitempty"`
@@ -80,7 +83,7 @@ func (r *Registry) recall(known remembered) *Project {
 		}
 		e := &endpoint{wire: &r.opts.Wires[i], realPath: known.RealPath, away: time.Now(), stamp: c.Stamp, state: editor.Closed}
 		e.Sighting = editor.Sighting{
-			Hash: c.Hash, Name: known.Name, Path: known.Path, State: editor.Closed,
+			Hash: c.Hash, Name: known.Name, Path: cmp.Or(c.Path, known.Path), State: editor.Closed,
 			PID: c.PID, ClientID: c.ClientID, UnityVersion: known.UnityVersion,
 		}
 		if c.Expected && e.alive() {
@@ -112,6 +115,9 @@ func (r *Registry) save(saved []byte) []byte {
 		}
 		for _, e := range p.endpoints {
 			c := contact{Wire: e.wire.Name, Hash: e.Hash, ClientID: e.ClientID}
+			if e.Path != v.Path {
+				c.Path = e.Path
+			}
 			if e.wire.Vanishes && e.state != editor.Closed {
 				c.Expected, c.PID, c.Stamp = true, e.PID, e.stamp
 			}
