@@ -312,6 +312,8 @@ func (c *call) finish(result editor.Result, err *editor.Error) {
 	c.stop(nil)
 
 	if !early {
+		// A read without a record is simply run again after a crash, so its file comes first.
+		c.keep()
 		c.mu.Lock()
 		recordErr = c.recordLocked()
 		c.mu.Unlock()
