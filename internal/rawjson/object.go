@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -26,15 +27,33 @@ type Object []Member
 // tolerant accepts what Editors and clients are known to send and to accept.
 var tolerant = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-func newDecoder(data []byte) *jsontext.Decoder {
-	// Given a bytes.Buffer, the decoder reads in place.
-	return jsontext.NewDecoder(bytes.NewBuffer(data), tolerant...)
+// A decoder reads one value in place, which jsontext does when it is given a bytes.Buffer.
+type decoder struct {
+	jsontext.Decoder
+	source bytes.Buffer
+}
+
+// Making a decoder costs more than most of the values that it reads.
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func newDecoder(data []byte) *decoder {
+	dec := decoders.Get().(*decoder)
+	dec.source = *bytes.NewBuffer(data)
+	dec.Reset(&dec.source, tolerant...)
+	return dec
+}
+
+// free lets go of the data, which may be large, and puts the decoder back.
+func (dec *decoder) free() {
+	dec.source = bytes.Buffer{}
+	dec.Reset(&dec.source)
+	decoders.Put(dec)
 }
 
 // ParseObject checks that data is one JSON object, and splits it. The values share data's memory.
 func ParseObject(data []byte) (Object, error) {
 	obj := Object{}
-	err := parseElements(data, '{', func(dec *jsontext.Decoder) error {
+	err := parseElements(data, '{', func(dec *decoder) error {
 		token, err := dec.ReadToken()
 		if err != nil {
 			return err
@@ -53,7 +72,7 @@ func ParseObject(data []byte) (Object, error) {
 // ParseArray checks that data is one JSON array, and splits it. The values share data's memory.
 func ParseArray(data []byte) ([]json.RawMessage, error) {
 	values := []json.RawMessage{}
-	err := parseElements(data, '[', func(dec *jsontext.Decoder) error {
+	err := parseElements(data, '[', func(dec *decoder) error {
 		value, err := readValue(dec, data)
 		values = append(values, value)
 		return err
@@ -64,8 +83,9 @@ func ParseArray(data []byte) ([]json.RawMessage, error) {
 	return values, nil
 }
 
-func parseElements(data []byte, open jsontext.Kind, element func(*jsontext.Decoder) error) error {
+func parseElements(data []byte, open jsontext.Kind, element func(*decoder) error) error {
 	dec := newDecoder(data)
+	defer dec.free()
 	token, err := dec.ReadToken()
 	if err != nil {
 		return syntaxError(err)
@@ -87,7 +107,7 @@ func parseElements(data []byte, open jsontext.Kind, element func(*jsontext.Decod
 	return nil
 }
 
-func readValue(dec *jsontext.Decoder, data []byte) (json.RawMessage, error) {
+func readValue(dec *decoder, data []byte) (json.RawMessage, error) {
 	value, err := dec.ReadValue()
 	if err != nil {
 		return nil, err

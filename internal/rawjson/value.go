@@ -99,8 +99,9 @@ func format(value []byte, opts ...jsontext.Options) []byte {
 
 // Depth returns how deeply a valid value nests: 0 for a scalar, 1 for a flat object or array.
 func Depth(value []byte) int {
-	deepest := 0
-	for dec := newDecoder(value); ; {
+	dec := newDecoder(value)
+	defer dec.free()
+	for deepest := 0; ; {
 		if _, err := dec.ReadToken(); err != nil {
 			return deepest
 		}
