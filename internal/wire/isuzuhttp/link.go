@@ -17,7 +17,6 @@ const (
 	healthRoute  = "health"
 	catalogRoute = "tools"
 	toolRoute    = "tools/"
-	jobsRoute    = "jobs"
 	jobRoute     = "jobs/"
 	cancelSuffix = "/cancel"
 
@@ -67,8 +66,6 @@ func (l *link) send(ctx context.Context, cmd editor.Command) (json.RawMessage, e
 		return nil, notSent("the server on the Editor's port did not accept its token")
 	case r.code == string(editor.CodeToolNotFound):
 		l.toolsChanged()
-	case r.code == string(editor.CodeJobNotFound) && strings.HasPrefix(cmd.Name, jobRoute):
-		return nil, editor.Refused(editor.CodeJobNotFound, "%s", r.message)
 	}
 	return nil, failure(r.code, r.message)
 }

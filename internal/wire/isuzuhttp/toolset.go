@@ -99,8 +99,6 @@ func (toolset) Plan(call editor.Call) (editor.Plan, error) {
 
 func commandFor(call editor.Call) (editor.Command, error) {
 	switch {
-	case call.Kind == editor.KindCommand:
-		return jobCommand(call.Name)
 	case call.Kind != editor.KindTool:
 		return editor.Command{}, editor.Refused(editor.CodeUnsupported, "This package offers only tools, not %q. List them to find one that does the same.", call.Name)
 	case !plainName(call.Name):
@@ -119,20 +117,6 @@ func toolCommand(name string, args json.RawMessage) editor.Command {
 		args = json.RawMessage(noArguments)
 	}
 	return editor.Command{Name: toolRoute + name, Params: args}
-}
-
-// jobCommand passes on a request about the Editor's own jobs, and nothing else.
-func jobCommand(name string) (editor.Command, error) {
-	cmd := editor.Command{Name: name, OffThread: true}
-	id, isJob := strings.CutPrefix(name, jobRoute)
-	id, cancel := strings.CutSuffix(id, cancelSuffix)
-	if name != jobsRoute && (!isJob || !plainName(id)) {
-		return editor.Command{}, editor.Refused(editor.CodeUnsupported, "%q is not a command of this package. It has jobs, jobs/<id> and jobs/<id>/cancel.", name)
-	}
-	if cancel {
-		cmd.Params, cmd.Write, cmd.Urgent = json.RawMessage(noArguments), true, true
-	}
-	return cmd, nil
 }
 
 // plainName reports whether a name can stand in a URL as it is, and stays within its segment.

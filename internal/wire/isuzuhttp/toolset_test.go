@@ -98,12 +98,9 @@ func TestNamesCannotLeaveTheirRoute(t *testing.T) {
 	refused := []editor.Call{
 		{Kind: editor.KindResource, Name: "unity://packages"},
 		{Kind: editor.KindCommand, Name: "execute_code"},
-		{Kind: editor.KindCommand, Name: "tools/echo"},
-		{Kind: editor.KindCommand, Name: "jobs/a/cancel/cancel"},
 	}
 	for _, name := range []string{"", ".", "..", "../execute_code", "a/b", `a\b`, "%2e%2e", "a?b", "a#b", "a b", "a\r\nb", "日本"} {
-		refused = append(refused, editor.Call{Kind: editor.KindTool, Name: name},
-			editor.Call{Kind: editor.KindCommand, Name: "jobs/" + name}, editor.Call{Kind: editor.KindCommand, Name: "jobs/" + name + "/cancel"})
+		refused = append(refused, editor.Call{Kind: editor.KindTool, Name: name})
 	}
 	for _, call := range refused {
 		if _, err := (toolset{}).Plan(call); err == nil || editor.AsError(err).Outcome != editor.NotExecuted {
@@ -117,28 +114,6 @@ func run(t *testing.T, c *core, call editor.Call) (editor.Result, error) {
 	plan, err := toolset{}.Plan(call)
 	check(t, err)
 	return plan.Run(t.Context(), c.caller())
-}
-
-func TestTheEditorsOwnJobs(t *testing.T) {
-	t.Parallel()
-	c, ed := game(t, simulated.Start, impatient)
-	defer ed.Project().Thread.Block()()
-	cmd := toolCommand(simulated.EchoTool, nil)
-	done, _ := asJob(t, c.watched(), cmd)
-	for _, step := range []struct{ name, key, want string }{
-		{"jobs", "jobs", "["},
-		{"jobs/echo-1", "status", `"running"`},
-		{"jobs/echo-1/cancel", "cancelled", "true"},
-	} {
-		result, err := run(t, c, editor.Call{Kind: editor.KindCommand, Name: step.name, Args: json.RawMessage("{}")})
-		if got := rawjson.Find(result.Body, step.key); err != nil || !slices.Equal(got[:min(len(got), len(step.want))], []byte(step.want)) {
-			t.Errorf("%s gave %s, %v", step.name, result.Body, err)
-		}
-	}
-	expect(t, done, "cancelled not_executed")
-	if _, err := run(t, c, editor.Call{Kind: editor.KindCommand, Name: "jobs/absent"}); (answer{err: err}).String() != "job_not_found not_executed" {
-		t.Errorf("an unknown job gave %v", err)
-	}
 }
 
 func TestPagingAndPicturesAreMarked(t *testing.T) {
