@@ -83,7 +83,7 @@ func (l *link) exchange(ctx context.Context, route string, body json.RawMessage)
 	switch {
 	case err == nil:
 		return r, nil
-	case status == http.StatusBadRequest && bytes.Contains(text, []byte("(Invalid host)</h1>")):
+	case status == http.StatusBadRequest && bytes.HasPrefix(text, []byte("<")) && bytes.Contains(text, []byte("Invalid host")):
 		// Mono says this, before the package sees the request, while its listener is half closed.
 		return reply{}, notSent("the Editor's server is stopping")
 	case len(text) == 0:

@@ -60,6 +60,8 @@ func TestOnlyAWholeEnvelopeIsAnAnswer(t *testing.T) {
 		{response(200, `{ "next": 1, "result": { "a": 2 }, "status": "success" }`), `{ "a": 2,"next":1}`},
 		{response(200, `{"status":"success","result":{ },"truncated":false}`), `{"truncated":false}`},
 		{response(400, "<h1>Bad Request (Invalid host)</h1>"), "not sent"},
+		{response(400, "<p>Invalid host</p>"), "not sent"},
+		{response(400, `{"status":"error","error":{"message":"<h1>Bad Request (Invalid host)</h1>`), "lost"},
 		{response(500, `{"status":"error","error":{"code":"internal_error","message":"It shut down before this work started."}}`), "not sent"},
 		{response(500, `{"status":"error","error":{"code":"internal_error","message":"Boom."}}`), "internal_error executed"},
 		{"", "lost"},

@@ -76,7 +76,7 @@ func (j *job) poll(ctx context.Context) (result json.RawMessage, ended bool, err
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, true, err
-	case err != nil, r.tokenRefused():
+	case err != nil, r.unauthorized():
 		j.link.station.recheck(ctx, j.link)
 		return nil, false, nil
 	case r.status == http.StatusBadRequest:

@@ -53,7 +53,7 @@ func (l *link) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, e
 }
 
 func (l *link) send(ctx context.Context, cmd editor.Command) (json.RawMessage, error) {
-	began := time.Now()
+	began, token := time.Now(), l.token()
 	r, err := l.exchange(ctx, cmd.Name, cmd.Params)
 	switch {
 	case err != nil:
@@ -62,7 +62,7 @@ func (l *link) send(ctx context.Context, cmd editor.Command) (json.RawMessage, e
 		return l.follow(ctx, cmd, r, began)
 	case r.code == "":
 		return r.body(), nil
-	case r.tokenRefused():
+	case r.unauthorized() && l.tokenRefused(ctx, r, token):
 		return nil, notSent("the server on the Editor's port did not accept its token")
 	case r.code == string(editor.CodeToolNotFound):
 		l.toolsChanged()
@@ -72,10 +72,23 @@ func (l *link) send(ctx context.Context, cmd editor.Command) (json.RawMessage, e
 
 func (l *link) toolsChanged() { l.station.wire.host.ToolsChanged(l.station.descriptor.Load().hash) }
 
-// tokenRefused tells the server's own refusal, which comes before any routing, from that of a
-// tool that has run and chose the same code.
-func (r reply) tokenRefused() bool {
-	return r.status == http.StatusUnauthorized && strings.HasPrefix(r.message, "Missing or invalid bearer token")
+func (l *link) token() string { return l.station.descriptor.Load().Token }
+
+func (r reply) unauthorized() bool {
+	return r.status == http.StatusUnauthorized && r.code == string(editor.CodeUnauthorized)
+}
+
+// tokenRefused tells the server's own refusal of a token, which comes before any routing, from that
+// of a tool that has run and chose the same code. Where the words are not those of 3.3, the sign
+// is that the token has been replaced, or is refused for health too.
+func (l *link) tokenRefused(ctx context.Context, r reply, token string) bool {
+	if strings.HasPrefix(r.message, "Missing or invalid bearer token") {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
+	health, _ := l.exchange(ctx, healthRoute, nil)
+	return health.unauthorized() || l.token() != token
 }
 
 // failure returns the error for a code and message that the Editor sent.

@@ -1,0 +1,62 @@
+package isuzuhttp
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"unitymux/internal/editor"
+)
+
+// A sparse server keeps to the protocol, but has none of Mono's habits or the package's wording.
+type sparse struct {
+	core   *core
+	port   int
+	token  atomic.Value
+	checks atomic.Int32
+}
+
+func startSparse(t *testing.T, c *core) *sparse {
+	t.Helper()
+	s := &sparse{core: c}
+	s.token.Store("first")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != fmt.Sprint("Bearer ", s.token.Load()) {
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = io.WriteString(w, `{"status":"error","error":{"code":"unauthorized","message":"No."}}`)
+			return
+		}
+		s.checks.Add(1)
+		_, _ = io.WriteString(w, `{"status":"success","result":{"uptimeSec":0.01,"reqCount":2}}`)
+	}))
+	t.Cleanup(server.Close)
+	s.port = server.Listener.Addr().(*net.TCPAddr).Port
+	s.publish(time.Now())
+	return s
+}
+
+func (s *sparse) publish(at time.Time) {
+	name := filepath.Join(s.core.dir(), "game.json")
+	text := fmt.Appendf(nil, `{"projectPath":"/Game/Assets","projectName":"Game","port":%d,"token":%q}`, s.port, s.token.Load())
+	check(s.core.t, os.WriteFile(name+".new", text, 0o644))
+	check(s.core.t, os.Chtimes(name+".new", at, at))
+	check(s.core.t, os.Rename(name+".new", name))
+}
+
+func TestRefusedTokenInOtherWords(t *testing.T) {
+	t.Parallel()
+	c := newCore(t)
+	server := startSparse(t, c)
+	l := c.start().watched()
+	server.token.Store("second")
+	expect(t, sendAsync(l, toolCommand("spawn", nil)), "not sent")
+	server.publish(time.Now())
+	c.await(is(editor.Healthy))
+}
