@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"strings"
@@ -42,8 +43,14 @@ func (r reading) restartedSince(earlier reading) bool {
 	if earlier.answered.IsZero() {
 		return false
 	}
-	// The Editor counts in local time, so its uptime can be negative when daylight saving ends.
-	young := r.UptimeSec > 0 && r.UptimeSec < (r.asked.Sub(earlier.answered)-clockSlack).Seconds()
+	// A false alarm would lose the running jobs, so an uptime must be a working clock's to count. The
+	// Editor's is in local time, and can be negative when daylight saving ends.
+	ticks := r.UptimeSec > 0 && r.UptimeSec != earlier.UptimeSec
+	slack := clockSlack
+	if r.UptimeSec == math.Trunc(r.UptimeSec) {
+		slack += time.Second
+	}
+	young := ticks && r.UptimeSec < (r.asked.Sub(earlier.answered)-slack).Seconds()
 	return young || r.ReqCount < earlier.ReqCount
 }
 

@@ -124,7 +124,7 @@ func TestRestartShowsInHealth(t *testing.T) {
 		uptime   float64
 		requests int64
 		want     bool
-	}{{15, 4, false}, {15, 1, true}, {2, 9, true}, {15 - 3600, 4, false}} {
+	}{{15, 4, false}, {15, 1, true}, {2, 9, true}, {15 - 3600, 4, false}, {5, 4, false}, {9, 4, false}, {9.5, 4, true}} {
 		now := reading{UptimeSec: test.uptime, ReqCount: test.requests, asked: start.Add(10 * time.Second)}
 		if got := now.restartedSince(earlier); got != test.want {
 			t.Errorf("ten seconds later, %+v counts as a restart: %v", test, got)

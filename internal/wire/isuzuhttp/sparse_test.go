@@ -60,3 +60,14 @@ func TestRefusedTokenInOtherWords(t *testing.T) {
 	server.publish(time.Now())
 	c.await(is(editor.Healthy))
 }
+
+func TestUptimeThatStandsStillIsNoReload(t *testing.T) {
+	t.Parallel()
+	c := newCore(t, healthSetting, "150")
+	server := startSparse(t, c)
+	l := c.start().watched()
+	eventually(t, "more checks", func() bool { return server.checks.Load() >= 3 })
+	if l.ctx.Err() != nil {
+		t.Error("the link was ended, and its jobs with it")
+	}
+}
