@@ -59,6 +59,10 @@ func (w *wire) refreshLocked() {
 			w.stations[key] = w.openStationLocked(d)
 		} else if before := s.descriptor.Swap(d); *before != *d {
 			s.wakeUp()
+			if s.link != nil {
+				// This may be the only sign of a quick reload, as behind a forwarder.
+				s.link.toolsChanged()
+			}
 		}
 	}
 	w.reportLocked()

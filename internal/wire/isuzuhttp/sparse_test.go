@@ -71,3 +71,12 @@ func TestUptimeThatStandsStillIsNoReload(t *testing.T) {
 		t.Error("the link was ended, and its jobs with it")
 	}
 }
+
+func TestRewrittenDescriptorRenewsTheCatalog(t *testing.T) {
+	t.Parallel()
+	c := newCore(t)
+	server := startSparse(t, c)
+	c.start().watched()
+	server.publish(time.Now().Add(time.Minute))
+	eventually(t, "word that the tools may have changed", func() bool { return c.toolsChanged.Load() > 0 })
+}
