@@ -110,6 +110,7 @@ func skipUnderWine(t *testing.T) {
 }
 
 func TestStarted(t *testing.T) {
+	began := time.Now()
 	ours, alive := osinfo.Started(os.Getpid())
 	if again, _ := osinfo.Started(os.Getpid()); !alive || ours == 0 || again != ours {
 		t.Errorf("Started(our pid) = %d, %v, and then %d", ours, alive, again)
@@ -120,6 +121,9 @@ func TestStarted(t *testing.T) {
 	quit := startChild(t, child, "none")
 	if stamp, alive := osinfo.Started(child.Process.Pid); !alive || stamp <= ours {
 		t.Errorf("Started(child) = %d, %v; want alive, and later than %d", stamp, alive, ours)
+	}
+	if pid := child.Process.Pid; osinfo.StartedBefore(pid, began.Add(-time.Second)) || !osinfo.StartedBefore(pid, time.Now().Add(time.Second)) {
+		t.Error("StartedBefore does not place the child's start within this test")
 	}
 	quit()
 	eventually(t, "the child is dead, though nobody has waited for it", func() bool {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // A Process is a running program.
@@ -24,6 +25,12 @@ func Started(pid int) (stamp int64, alive bool) {
 		return 0, false
 	}
 	return started(pid)
+}
+
+// StartedBefore reports whether a process is known to have been running at a time in the past.
+func StartedBefore(pid int, t time.Time) bool {
+	stamp, _ := Started(pid)
+	return stamp != 0 && startTime(stamp).Before(t)
 }
 
 // validPID keeps out the numbers that system calls take for a group, or would truncate.

@@ -3,6 +3,7 @@ package osinfo
 import (
 	"errors"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,8 @@ func started(pid int) (stamp int64, alive bool) {
 	}
 	return info.Proc.P_starttime.Nano(), true
 }
+
+func startTime(stamp int64) time.Time { return time.Unix(0, stamp) }
 
 func processNames() []Process {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,6 +28,13 @@ func started(pid int) (stamp int64, alive bool) {
 	}
 	stamp, _ = strconv.ParseInt(string(fields[19]), 10, 64)
 	return stamp, true
+}
+
+// startTime converts a stamp, which counts hundredths of a second from the boot.
+func startTime(stamp int64) time.Time {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up)
+	return time.Now().Add(time.Duration(stamp)*10*time.Millisecond - time.Duration(up.Nano()))
 }
 
 // readSmallFile needs three system calls, where os.ReadFile needs about ten.

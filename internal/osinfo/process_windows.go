@@ -3,6 +3,7 @@ package osinfo
 import (
 	"errors"
 	"path/filepath"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -30,6 +31,8 @@ func started(pid int) (stamp int64, alive bool) {
 	}
 	return created.Nanoseconds(), true
 }
+
+func startTime(stamp int64) time.Time { return time.Unix(0, stamp) }
 
 func processNames() []Process {
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)

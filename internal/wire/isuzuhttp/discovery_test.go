@@ -17,6 +17,7 @@ import (
 
 	"unitymux/internal/config"
 	"unitymux/internal/editor"
+	"unitymux/internal/osinfo"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/sim"
 	simulated "unitymux/internal/sim/isuzuhttp"
@@ -324,5 +325,20 @@ func TestDescriptorFolders(t *testing.T) {
 	}
 	if c := newCore(t); !slices.Equal(descriptorDirs(c.settings), []string{c.dir()}) {
 		t.Errorf("an isolated wire looks in %q", descriptorDirs(c.settings))
+	}
+}
+
+// An Editor need not be called Unity, and its descriptor is as old as its last reload.
+func TestOldDescriptorOfAnOlderProcess(t *testing.T) {
+	t.Parallel()
+	const firstPID = 1
+	written := time.Now().Add(-suspectAge - time.Second)
+	if !osinfo.StartedBefore(firstPID, written) {
+		t.Skip("this system has no process 1 that is over a minute old")
+	}
+	ed, c := elsewhere(t), newCore(t)
+	check(t, os.Chtimes(c.put("old.json", descriptorOf(t, ed, "token", `"old"`, "pid", "1")), written, written))
+	if s := c.start().await(func(s editor.Sighting) bool { return s.State != editor.Healthy }); s.State != editor.Reloading {
+		t.Errorf("it is %s, so calls would go to another project", s.State)
 	}
 }

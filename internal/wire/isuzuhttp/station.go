@@ -28,7 +28,7 @@ type station struct {
 	descriptor atomic.Pointer[descriptor]
 	addresses  []string
 	worker     bool // it is an asset import worker
-	suspect    bool // its descriptor is old, and its pid does not look like Unity's
+	suspect    bool // its descriptor is old, and its pid may have gone to another program since
 	wake       chan struct{}
 	ctx        context.Context // ends when its descriptor is withdrawn
 	cancel     context.CancelFunc
@@ -53,7 +53,8 @@ func (w *wire) openStationLocked(d *descriptor) *station {
 	}
 	if pid := w.localPID(d); pid != 0 {
 		process, isUnity := osinfo.FindEditor(pid)
-		s.worker, s.suspect = process.Worker, !isUnity && time.Since(d.written) > suspectAge
+		s.worker = process.Worker
+		s.suspect = !isUnity && time.Since(d.written) > suspectAge && !osinfo.StartedBefore(pid, d.written)
 	}
 	s.ctx, s.cancel = context.WithCancel(w.ctx)
 	s.link = newLink(s)
