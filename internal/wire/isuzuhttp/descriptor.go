@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -50,8 +51,7 @@ type descriptorFile struct {
 	settled bool
 }
 
-// reread looks at the file again. It opens the file only if that may have changed: on Windows,
-// an Editor cannot delete a descriptor that we hold open.
+// reread looks at the file again. It opens the file only if that may have changed.
 func (f descriptorFile) reread(name string) descriptorFile {
 	info, err := os.Stat(name)
 	if err != nil {
@@ -72,7 +72,7 @@ func readDescriptor(name string, info fs.FileInfo) (*descriptor, error) {
 	if !info.Mode().IsRegular() || info.Size() > maxDescriptorBytes {
 		return nil, errors.New("it is not a small, plain file")
 	}
-	text, err := files.ReadText(name)
+	text, err := readText(name)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +101,19 @@ func readDescriptor(name string, info fs.FileInfo) (*descriptor, error) {
 	d.root = strings.TrimSuffix(d.root, "/Assets")
 	d.Name = cmp.Or(d.Name, path.Base(d.root))
 	return d, nil
+}
+
+func readText(name string) ([]byte, error) {
+	file, err := openShared(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxDescriptorBytes))
+	if err != nil {
+		return nil, err
+	}
+	return files.DecodeText(data)
 }
 
 // onWindows reports whether the project's path has a drive letter or names a network share.

@@ -342,3 +342,13 @@ func TestOldDescriptorOfAnOlderProcess(t *testing.T) {
 		t.Errorf("it is %s, so calls would go to another project", s.State)
 	}
 }
+
+func TestReadingLeavesADescriptorToItsEditor(t *testing.T) {
+	t.Parallel()
+	name := newCore(t).put("a.json", []byte("{}"))
+	file, err := openShared(name)
+	check(t, err)
+	defer file.Close()
+	check(t, os.WriteFile(name, []byte("{ }"), 0o644))
+	check(t, os.Remove(name))
+}
