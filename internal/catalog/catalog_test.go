@@ -55,11 +55,11 @@ func TestPortableSchemas(t *testing.T) {
 }
 
 func TestReferencesThatFanOutStaySmall(t *testing.T) {
-	defs := `"d40":{"type":"string"}`
+	defs := []byte(`"d40":{"type":"string"}`)
 	for i := range 40 {
-		defs += fmt.Sprintf(`,"d%d":{"type":"object","properties":{"a":{"$ref":"#/$defs/d%d"},"b":{"$ref":"#/$defs/d%[2]d"}}}`, i, i+1)
+		defs = fmt.Appendf(defs, `,"d%d":{"type":"object","properties":{"a":{"$ref":"#/$defs/d%d"},"b":{"$ref":"#/$defs/d%[2]d"}}}`, i, i+1)
 	}
-	if size := len(portable([]byte(`{"$ref":"#/$defs/d0","$defs":{` + defs + `}}`)).JSON()); size > 50_000 || size < 100 {
+	if size := len(portable([]byte(`{"$ref":"#/$defs/d0","$defs":{` + string(defs) + `}}`)).JSON()); size > 50_000 || size < 100 {
 		t.Errorf("the schema has %d bytes", size)
 	}
 }
@@ -110,14 +110,14 @@ func TestGroups(t *testing.T) {
 		{nil, map[string]bool{"core": false}, ""},
 	} {
 		var tools []editor.Tool
-		got := ""
+		var names []string
 		if err := json.Unmarshal(u.Tools(c.only, c.groups), &tools); err != nil {
 			t.Fatal(err)
 		}
 		for _, tool := range tools {
-			got += tool.Name
+			names = append(names, tool.Name)
 		}
-		if got != c.want {
+		if got := strings.Join(names, ""); got != c.want {
 			t.Errorf("%v, %v lists %q, want %q", c.only, c.groups, got, c.want)
 		}
 	}

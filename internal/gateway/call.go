@@ -298,7 +298,7 @@ func (c *call) finish(result editor.Result, err *editor.Error) {
 	early := sought || c.entry.Sending
 	var recordErr error
 	if sought {
-		c.keep()
+		_ = c.keep() // Its error is asked for below.
 	}
 	if early {
 		recordErr = c.recordLocked()
@@ -313,7 +313,7 @@ func (c *call) finish(result editor.Result, err *editor.Error) {
 
 	if !early {
 		// A read without a record is simply run again after a crash, so its file comes first.
-		c.keep()
+		_ = c.keep()
 		c.mu.Lock()
 		recordErr = c.recordLocked()
 		c.mu.Unlock()

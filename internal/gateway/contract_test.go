@@ -22,7 +22,7 @@ func TestAReloadIsAPause(t *testing.T) {
 	onEachWire(t, func(f fixture, _ fleet.Kind, game sim.Editor) {
 		f.reload(game)
 		first, second := f.submit(game.Write(tag("first")), as("A")), f.ok(f.submit(game.Write(tag("second")), as("A"), noWait)())
-		f.reached(second.Job, service.Queued, "Game")
+		f.queued(second.Job, "Game")
 		game.EndReload()
 		if reply := f.ok(first()); !bytes.Contains(reply.Body, []byte("first")) || !reply.Write {
 			f.t.Errorf("the held call gave %+v", reply)
@@ -196,7 +196,7 @@ func TestABurstDelaysAnotherAgentByOneCall(t *testing.T) {
 		}
 		rig.Eventually(f.t, "the first write has arrived", func() bool { return game.Project().Thread.Depth() > 0 })
 		other := f.ok(f.submit(game.Write(tag("other")), as("B"), noWait)())
-		f.reached(other.Job, service.Queued, "from builder (1 ahead)")
+		f.queued(other.Job, "from builder (1 ahead)")
 		release()
 		for _, wait := range waits {
 			f.ok(wait())

@@ -129,12 +129,12 @@ func (f fixture) history(query service.HistoryQuery) []service.Record {
 	return history.Calls
 }
 
-// reached waits until a call is in this state, and is told something that has these words.
-func (f fixture) reached(id string, state service.CallState, doing string) {
+// queued waits until a call is queued, and is told something that has these words.
+func (f fixture) queued(id, doing string) {
 	f.t.Helper()
-	rig.Eventually(f.t, "the call is "+string(state)+" "+doing, func() bool {
+	rig.Eventually(f.t, "the call is queued behind "+doing, func() bool {
 		calls := f.history(service.HistoryQuery{ID: id})
-		return len(calls) == 1 && calls[0].State == state && strings.Contains(calls[0].Doing, doing)
+		return len(calls) == 1 && calls[0].State == service.Queued && strings.Contains(calls[0].Doing, doing)
 	})
 }
 

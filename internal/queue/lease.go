@@ -20,7 +20,7 @@ func (l *lease) admits(t *Ticket) bool {
 	return t.owner.Session == l.Session || t.owner.Lease == l.Token
 }
 
-// Lease, during a turn to write, takes or renews the lease for the ticket's session.
+// Lease takes or renews the lease for the ticket's session, during a turn to write.
 // Expired is called if it runs out.
 func (t *Ticket) Lease(d time.Duration, expired func()) Lease {
 	q := t.queue

@@ -154,7 +154,7 @@ func (t *Ticket) Release(answered bool) {
 	})
 }
 
-// Keep, during a turn to write, holds off every other call's writes until the ticket leaves.
+// Keep holds off every other call's writes until the ticket leaves. It needs a turn to write.
 func (t *Ticket) Keep() { t.queue.update(func() { t.queue.keeper = t }) }
 
 // Leave gives up the ticket. If the call expired, its session's later writes, which may have
