@@ -188,3 +188,20 @@ func TestTwoSpellingsThatPartAreTwoProjects(t *testing.T) {
 		f.ran(ed, ed.Project().Name)
 	}
 }
+
+func TestAQueuedReadThatAReloadTurnsIntoAWriteGoesAsOne(t *testing.T) {
+	f := newFixture(t, nil)
+	game := f.openHTTP("Game")
+	release, read := f.block(game), game.Read(tag("shifty"))
+	f.submit(game.Write(sim.Probe{Tag: "edit", Fault: sim.ReloadAfter}), as("A"))
+	job := f.ok(f.submit(read, as("A"), noWait)())
+	rig.Eventually(t, "the read is planned", func() bool {
+		reply, _ := f.Service.Job(context.Background(), service.JobQuery{ID: job.Job}, nil)
+		return !reply.Write
+	})
+	game.AddTool(simhttp.Tool{Name: read.Tool, Safe: false})
+	release()
+	if !f.ok(f.job(job.Job)).Write {
+		t.Error("it went as a read, past any lease and without a record")
+	}
+}

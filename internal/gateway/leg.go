@@ -37,6 +37,8 @@ type leg struct {
 	deadline time.Time // for its first command
 	// repeatable, if set, confirms that a read is still one after a reload.
 	repeatable func(context.Context) bool
+	checked    int  // the package's edition when the plan was last known to hold
+	outdated   bool // the plan is for an earlier domain, and nothing of it was sent
 
 	sent, wrote bool
 	expired     bool
@@ -92,7 +94,16 @@ func (l *leg) Send(ctx context.Context, cmd editor.Command) (json.RawMessage, er
 		if err := l.ticket.Await(ctx, need, deadline); err != nil {
 			return nil, l.gaveUp(err, cause)
 		}
-		link := l.shelf.current().Link
+		pkg := l.shelf.current()
+		if l.repeatable != nil && !l.sent && pkg.Edition != l.checked {
+			// Fetching the new tools takes a turn of its own.
+			l.ticket.Release(false)
+			if l.checked, l.outdated = pkg.Edition, !l.repeatable(ctx); l.outdated {
+				return nil, l.stopped(editor.CodeInvalidParams, "A reload has changed the tool, and the call is no longer a read.")
+			}
+			continue
+		}
+		link := pkg.Link
 		body, err := l.sendOnce(link, cmd)
 		failure, unanswered := errors.AsType[*editor.SendError](err)
 		if !unanswered {

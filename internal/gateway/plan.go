@@ -16,12 +16,16 @@ import (
 
 // planned runs the call as its toolset plans it.
 func (l *leg) planned(ctx context.Context) (editor.Result, error) {
-	plan, tool, err := l.plan(ctx)
-	if err != nil {
-		return editor.Result{}, err
+	for {
+		plan, tool, err := l.plan(ctx)
+		if err != nil {
+			return editor.Result{}, err
+		}
+		l.call.classify(plan.Write, tool.MaxChars())
+		if result, err := l.follow(ctx, plan); !l.outdated {
+			return result, err
+		}
 	}
-	l.call.classify(plan.Write, tool.MaxChars())
-	return l.follow(ctx, plan)
 }
 
 func (l *leg) follow(ctx context.Context, plan editor.Plan) (editor.Result, error) {
@@ -29,7 +33,9 @@ func (l *leg) follow(ctx context.Context, plan editor.Plan) (editor.Result, erro
 	if plan.Unordered {
 		l.ticket.StepAside()
 	}
-	if edition := l.shelf.current().Edition; !plan.Write {
+	l.repeatable, l.outdated = nil, false
+	if l.checked = l.shelf.current().Edition; !plan.Write {
+		edition := l.checked
 		// A reload can turn a read into a write.
 		l.repeatable = func(ctx context.Context) bool {
 			if pkg := l.shelf.current(); pkg.Reach == queue.Up && pkg.Edition == edition {
