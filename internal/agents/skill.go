@@ -37,8 +37,10 @@ func (in *Installer) skillFiles() []string {
 func (in *Installer) skillChange(path string) (change undo.Change, ours bool, err error) {
 	change = undo.Change{Owner: skillSubject, Path: path, New: []byte(strings.Replace(skillText, "EXECUTABLE", in.Executable, 1))}
 	change.Old, err = undo.Read(path)
+	// What has become of ours is ours to mend, unless it is a skill again: one begins with front matter.
 	_, written := in.store().Receipt(path)
-	return change, change.Old == nil || written || bytes.Contains(change.Old, []byte(skillMark)), err
+	damaged := written && !bytes.HasPrefix(bytes.TrimPrefix(change.Old, []byte("\uFEFF")), []byte("---"))
+	return change, change.Old == nil || damaged || bytes.Contains(change.Old, []byte(skillMark)), err
 }
 
 func (in *Installer) installSkill(path string) Step {
