@@ -30,6 +30,11 @@ type notes struct {
 	Disabled  []disabled `json:"disabled,omitempty"`
 }
 
+func notesOf(receipt undo.Receipt) (n notes) {
+	_ = json.Unmarshal(receipt.Notes, &n) // there may be none
+	return n
+}
+
 // A disabled is another server's entry that the user had us disable.
 type disabled struct {
 	Path confedit.Path `json:"path"`
@@ -44,7 +49,7 @@ func (in *Installer) open(a agent, path string) (*configFile, error) {
 	}
 	c := &configFile{agent: a, path: path, old: old}
 	c.receipt, _ = in.store().Receipt(path)
-	_ = json.Unmarshal(c.receipt.Notes, &c.notes) // there may be none
+	c.notes = notesOf(c.receipt)
 	if c.Document, err = confedit.Parse(a.format, old); err != nil {
 		return nil, fmt.Errorf("it does not parse: %w", err)
 	}
@@ -85,12 +90,18 @@ func (c *configFile) entryAt(path confedit.Path) (e entry, found bool) {
 	return e, found
 }
 
-func (e entry) serves() bool { return len(e.args) > 0 && e.args[0] == "serve" }
+// serves reports whether the arguments run "serve", whose flags may also stand before it.
+func (e entry) serves() bool {
+	at := slices.Index(e.args, "serve")
+	return at == 0 || at > 0 && isUs(e.command) && strings.HasPrefix(e.args[0], "--")
+}
 
 // custom reports whether the user has made the entry reach us another way: over HTTP, through a
 // wrapper such as ssh, or from WSL through the Windows binary.
 func (e entry) custom() bool {
-	wrapped := !e.serves() && slices.ContainsFunc(e.args, isUs)
+	// A shell takes a whole command line as one argument.
+	words := strings.FieldsFunc(strings.Join(e.args, " "), func(r rune) bool { return strings.ContainsRune(` "'`, r) })
+	wrapped := !e.serves() && slices.ContainsFunc(words, isUs)
 	return wrapped || e.url != "" && e.command == "" ||
 		strings.HasPrefix(e.command, "/") && strings.HasSuffix(e.command, ".exe") && isUs(e.command) && present(e.command)
 }

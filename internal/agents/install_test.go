@@ -171,6 +171,11 @@ func TestWhatTheUserAddedToOurEntrySurvives(t *testing.T) {
 			"[mcp_servers]\nunitymux = { command = EXE, args = ['serve'], env.UNITYMUX_HOME = DIR }\n"},
 		{"codex", "[mcp_servers.unitymux]\nurl = 'http://127.0.0.1:27180/mcp'\n", ""},
 		{"cursor", `{"mcpServers": {"unitymux": {"command": "ssh", "args": ["host", "unitymux", "serve"]}}}`, ""},
+		{"cursor", `{"mcpServers": {"unitymux": {"command": "ssh", "args": ["host", "~/bin/unitymux serve --project Game"]}}}`, ""},
+		{"cursor", `{"mcpServers": {"unitymux": {"command": "cmd", "args": ["/c", "\"C:\\My Tools\\unitymux.exe\" serve"]}}}`, ""},
+		{"codex",
+			"[mcp_servers.unitymux]\ncommand = '/old/unitymux'\nargs = ['--project', 'Game', 'serve']\n",
+			"[mcp_servers.unitymux]\ncommand = EXE\nargs = ['--project', 'Game', 'serve']\nenv.UNITYMUX_HOME = DIR\n"},
 	} {
 		f := newFixture(t)
 		f.Home = config.Home(t.TempDir())
@@ -261,5 +266,19 @@ func TestTemporaryBuildIsNeverRegistered(t *testing.T) {
 		if _, err := f.Install(Options{Agents: IDs()}); err == nil || !strings.Contains(err.Error(), "go install") || present(f.config("codex")) {
 			t.Errorf("Install from %s: %v", path, err)
 		}
+	}
+}
+
+func TestASkillThatReplacedOursIsKept(t *testing.T) {
+	t.Parallel()
+	const own = "\uFEFF---\r\nname: unitymux\r\ndescription: How our studio works.\r\n---\r\n"
+	f := newFixture(t)
+	path, opts := skillFile(f.agent("codex").skills), Options{Agents: []string{"codex"}, Skill: true}
+	f.install(opts)
+	f.write(path, own)
+	f.install(opts)
+	f.expectAllWell()
+	if f.Uninstall(); f.read(path) != own {
+		t.Errorf("the skill is now %q", f.read(path))
 	}
 }

@@ -48,8 +48,7 @@ func (in *Installer) Uninstall() []Step {
 func (in *Installer) uninstallEntry(a agent, path string) Step {
 	c, err := in.open(a, path)
 	if err != nil {
-		// A broken file that does not mention us is none of our business.
-		if content, readErr := os.ReadFile(path); readErr == nil && !bytes.Contains(content, []byte(name)) {
+		if in.foreign(path) {
 			return Step{Status: Unchanged}
 		}
 		return failed(a.title, path, err)
@@ -59,6 +58,15 @@ func (in *Installer) uninstallEntry(a agent, path string) Step {
 		return failed(a.title, path, err)
 	}
 	return in.perform(a.title, undo.Change{Path: path, Old: c.old, New: content}, undo.Write)
+}
+
+// foreign reports whether a config that does not parse is none of our business: it does not
+// mention us, and its receipt holds no server that it is to get back.
+func (in *Installer) foreign(path string) bool {
+	content, err := os.ReadFile(path)
+	content = bytes.ReplaceAll(content, []byte{0}, nil) // In UTF-16, they stand between the letters.
+	receipt, _ := in.store().Receipt(path)
+	return err == nil && !bytes.Contains(content, []byte(name)) && len(notesOf(receipt).Disabled) == 0
 }
 
 func (in *Installer) removeFile(subject, path string) Step {
