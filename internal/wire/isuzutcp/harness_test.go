@@ -213,6 +213,7 @@ func (p *puppet) expectEnd() {
 // expectFarewell wants a probe and then a reset. Elsewhere than on Linux, the reset can discard the probe.
 func (p *puppet) expectFarewell() {
 	p.t.Helper()
+	skipUnderWine(p.t, "closes a socket in good order even with a linger of 0")
 	check(p.t, p.sock.SetReadDeadline(time.Now().Add(patience)))
 	text, err := io.ReadAll(p.in)
 	if runtime.GOOS == "linux" && string(text) != `{"id":"bye"}`+"\n" || err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
@@ -281,6 +282,13 @@ func (p pending) expectWaiting() {
 	case out := <-p.done:
 		p.t.Fatalf("Send = %.200s, %v; want it to wait", out.result, out.err)
 	case <-time.After(glance):
+	}
+}
+
+func skipUnderWine(t testing.TB, because string) {
+	t.Helper()
+	if runtime.GOOS == "windows" && os.Getenv("WINECONFIGDIR") != "" {
+		t.Skip("Wine 8 " + because)
 	}
 }
 

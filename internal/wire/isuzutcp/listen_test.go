@@ -43,6 +43,7 @@ func TestNoFarewellBehindAnUnansweredRequest(t *testing.T) {
 
 func TestTakenPortIsNamedAndTriedAgain(t *testing.T) {
 	t.Parallel()
+	skipUnderWine(t, "names no process for a listening socket")
 	holder, err := net.Listen("tcp4", "127.0.0.1:0")
 	check(t, err)
 	defer holder.Close()
@@ -96,6 +97,7 @@ func TestPortOutOfRange(t *testing.T) {
 
 func TestAnnouncement(t *testing.T) {
 	t.Parallel()
+	skipUnderWine(t, "lacks an ioctl that Go makes on every UDP socket")
 	for _, tc := range []struct {
 		name, isolation, setting string
 		want                     bool
