@@ -14,6 +14,7 @@ import (
 
 	"unitymux/internal/agents"
 	"unitymux/internal/term"
+	"unitymux/internal/undo"
 )
 
 func newSetupCommand(e *env) *cobra.Command {
@@ -86,6 +87,10 @@ func (e *env) installer() (*agents.Installer, error) {
 	var err error
 	if in.User.Home, err = os.UserHomeDir(); err != nil {
 		return nil, fmt.Errorf("finding your agents: %w", err)
+	}
+	// On macOS sudo keeps HOME, and the user could not read what root made there.
+	if os.Getenv("SUDO_USER") != "" && undo.OthersOwn(in.User.Home) {
+		return nil, fmt.Errorf("under sudo, this would leave files in %s that its owner cannot use. Run it without sudo", in.User.Home)
 	}
 	if in.User.Config, err = os.UserConfigDir(); err != nil {
 		return nil, fmt.Errorf("finding your agents: %w", err)

@@ -104,3 +104,17 @@ func TestSetupAsksBeforeItDisablesAServer(t *testing.T) {
 		}
 	}
 }
+
+func TestSudoIsRefusedInAnotherUsersHome(t *testing.T) {
+	w := newWorkstation(t, config.Home(t.TempDir()))
+	if os.Geteuid() != 0 || os.Chown(w.user, 1234, 1234) != nil {
+		t.Skip("only root can give a folder away")
+	}
+	t.Setenv("SUDO_USER", "someone")
+	for _, command := range []string{"setup --agent codex", "doctor --fix", "uninstall --yes"} {
+		w.expect(command, 1, "without sudo")
+	}
+	if made, _ := os.ReadDir(w.user); len(made) > 0 {
+		t.Errorf("root made %v", made)
+	}
+}

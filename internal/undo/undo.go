@@ -114,7 +114,7 @@ func (s Store) Receipts() []Receipt {
 	return all
 }
 
-// Apply makes a change atomically, through any link and with the file's mode.
+// Apply makes a change atomically, through any link and with the file's mode and owner.
 // It refuses if the file no longer has the Old content.
 func (s Store) Apply(c Change) error {
 	if c.Empty() {
@@ -156,9 +156,10 @@ func (s Store) keep(receipt Receipt, old []byte) error {
 // Write is [Store.Apply] without a record. It is for taking changes back.
 func Write(c Change) error {
 	target, mode := c.Path, fs.FileMode(0o600)
+	var info fs.FileInfo
 	if c.Old != nil {
-		info, err := os.Stat(c.Path)
-		if err != nil {
+		var err error
+		if info, err = os.Stat(c.Path); err != nil {
 			return err
 		}
 		if target, err = filepath.EvalSymlinks(c.Path); err != nil {
@@ -178,7 +179,11 @@ func Write(c Change) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
-	return files.Replace(target, c.New, mode)
+	err := files.Replace(target, c.New, mode)
+	if err == nil && info != nil {
+		keepOwner(target, info)
+	}
+	return err
 }
 
 // Forget removes the folders that changes made, where they are empty, then all backups and receipts.
