@@ -52,6 +52,8 @@ func TestBadCommandLinesSendNothing(t *testing.T) {
 		`--project needs a value`:      {"--project", "--raw"},
 		`--projet looks like a slip`:   {"--projet", "Other"},
 		`--porject looks like a slip`:  {"--porject", "Other"},
+		`--instance looks like a slip`: {"--instance", "Other"},
+		`--unity_instance is empty`:    {"--unity_instance", ""},
 		`"Light" is not expected`:      {"--name", "Directional", "Light"},
 		`"-x" is not expected`:         {"-x"},
 		`with its unit`:                {"--timeout", "30"},

@@ -76,6 +76,8 @@ func (a *toolArgs) parse(own *pflag.FlagSet, args []string) error {
 			err = usagef("--%s is not valid UTF-8. Check the encoding of the shell or script.", strings.ToValidUTF8(name, "?"))
 		case flag == nil && !toolsOnly && resemblesProject(name):
 			err = usagef("--%s looks like a slip for --project. If it is the tool's parameter, put it after --.", name)
+		case hasValue && strings.TrimSpace(value) == "" && strings.ReplaceAll(name, "-", "_") == service.InstanceArg:
+			err = usagef("--%s is empty. Name a project, or leave the flag out.", name)
 		case flag == nil:
 			a.params = append(a.params, service.Flag{Name: name, Value: value, Bare: !hasValue})
 		case !hasValue && !isSwitch:
@@ -97,13 +99,13 @@ func (a *toolArgs) parse(own *pflag.FlagSet, args []string) error {
 	return nil
 }
 
-// resemblesProject spots a mistyped --project. Passed on as a parameter, it would let the call
-// go to the default Editor.
+// resemblesProject spots a mistyped --project, or its name in "serve" or in a package's own command
+// line. Passed on as a parameter, it would let the call go to the default Editor.
 func resemblesProject(name string) bool {
 	const meant = "project"
 	name = strings.ToLower(name)
 	swapped := slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(meant))))
-	return swapped || levenshtein.ComputeDistance(name, meant) <= 1
+	return swapped || name == "instance" || name == "default-instance" || levenshtein.ComputeDistance(name, meant) <= 1
 }
 
 // call reads the files that the command line names, and returns the call that it asks for.
