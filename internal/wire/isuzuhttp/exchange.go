@@ -54,6 +54,10 @@ func (l *link) dial(ctx context.Context) (conn net.Conn, err error) {
 func (l *link) exchange(ctx context.Context, route string, body json.RawMessage) (reply, error) {
 	request := l.request(route, body)
 	conn, err := l.dial(ctx)
+	if errors.Is(err, errRefused) {
+		// The server has stopped, even if our idle connection has not shown it.
+		l.station.retire(l)
+	}
 	if err != nil {
 		return reply{}, notSent("the Editor is not accepting connections")
 	}

@@ -18,7 +18,7 @@ import (
 // A sparse server keeps to the protocol, but has none of Mono's habits or the package's wording.
 type sparse struct {
 	core   *core
-	port   int
+	socket net.Listener
 	token  atomic.Value
 	checks atomic.Int32
 }
@@ -37,14 +37,15 @@ func startSparse(t *testing.T, c *core) *sparse {
 		_, _ = io.WriteString(w, `{"status":"success","result":{"uptimeSec":0.01,"reqCount":2}}`)
 	}))
 	t.Cleanup(server.Close)
-	s.port = server.Listener.Addr().(*net.TCPAddr).Port
+	s.socket = server.Listener
 	s.publish(time.Now())
 	return s
 }
 
 func (s *sparse) publish(at time.Time) {
 	name := filepath.Join(s.core.dir(), "game.json")
-	text := fmt.Appendf(nil, `{"projectPath":"/Game/Assets","projectName":"Game","port":%d,"token":%q}`, s.port, s.token.Load())
+	port := s.socket.Addr().(*net.TCPAddr).Port
+	text := fmt.Appendf(nil, `{"projectPath":"/Game/Assets","projectName":"Game","port":%d,"token":%q}`, port, s.token.Load())
 	check(s.core.t, os.WriteFile(name+".new", text, 0o644))
 	check(s.core.t, os.Chtimes(name+".new", at, at))
 	check(s.core.t, os.Rename(name+".new", name))
@@ -79,4 +80,17 @@ func TestRewrittenDescriptorRenewsTheCatalog(t *testing.T) {
 	c.start().watched()
 	server.publish(time.Now().Add(time.Minute))
 	eventually(t, "word that the tools may have changed", func() bool { return c.toolsChanged.Load() > 0 })
+}
+
+// The next server may give a job's id to another call, whose result would then pass for ours.
+func TestRefusalEndsTheLinkThoughItsIdleConnectionStays(t *testing.T) {
+	t.Parallel()
+	c := newCore(t)
+	server := startSparse(t, c)
+	l := c.start().watched()
+	check(t, server.socket.Close())
+	expect(t, sendAsync(l, toolCommand("spawn", nil)), "not sent")
+	if l.ctx.Err() == nil {
+		t.Error("the link lives on, and its jobs with it")
+	}
 }
