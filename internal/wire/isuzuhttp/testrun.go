@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -123,9 +124,10 @@ func askTestResults(ctx context.Context, ed editor.Caller) (testResults, error) 
 func (r testResults) run() *editor.TestRun {
 	run := &editor.TestRun{Passed: r.Passed, Failed: r.Failed, Skipped: r.Skipped + r.Inconclusive}
 	for _, test := range r.Results {
-		if test.Status == "failed" {
+		if strings.EqualFold(test.Status, "failed") {
 			run.Failures = append(run.Failures, editor.TestFailure{Name: test.FullName, Message: test.Message, StackTrace: test.StackTrace})
 		}
 	}
+	run.Failed = max(run.Failed, len(run.Failures))
 	return run
 }

@@ -162,3 +162,13 @@ func TestALostRunIsNeverAPass(t *testing.T) {
 		}
 	}
 }
+
+func TestListedFailureIsNeverAPass(t *testing.T) {
+	t.Parallel()
+	var results testResults
+	check(t, json.Unmarshal([]byte(`{"passed":1,"results":[{"fullName":"Game.Lands","status":"Failed"}]}`), &results))
+	want := &editor.TestRun{Passed: 1, Failed: 1, Failures: []editor.TestFailure{{Name: "Game.Lands"}}}
+	if diff := cmp.Diff(want, results.run()); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
