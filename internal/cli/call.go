@@ -27,7 +27,7 @@ reload, and a write is never sent twice.
 
 Each --<param> takes its type from the tool's schema, and overrides --json. A bare one
 is true, and a repeated one is a list. After --, every flag is the tool's, even one
-named like a flag below.`,
+named like a flag below. "unitymux tools TOOL" lists a tool's parameters.`,
 		Example: `  unitymux call TOOL --name Cube --count -3 --recursive
   unitymux call TOOL --json '{"name":"Cube"}' --project MyGame
   unitymux call TOOL --file Snippet.cs --idempotency-key nightly-42

@@ -71,7 +71,7 @@ func Run(ctx context.Context, args []string, streams Streams, app App) int {
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {
-		err = usagef("%v", err)
+		err = misuse(err)
 	}
 	return e.finish(ctx, cmd, err)
 }
@@ -114,5 +114,8 @@ A terminal gets tables and a pipe gets JSON. Exit codes: 0 done, 1 failed, 2 usa
 	group("Across projects:", newVerifyCommand, newCompareCommand)
 	group("Agents and this machine:", newServeCommand, newSetupCommand, newDoctorCommand, newUninstallCommand, newUICommand, newDaemonCommand, newDemoCommand)
 	root.AddCommand(newVersionCommand(e))
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // It was just added.
+	needSubcommand(completion, "which shell")
 	return root
 }

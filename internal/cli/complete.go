@@ -37,7 +37,9 @@ type menu struct {
 
 // add offers a word, unless a shell could take part of it for syntax. It reports whether the word is safe.
 func (m *menu) add(word, about string) bool {
-	if word == "" || strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@", r) }) {
+	if word == "" || strings.ContainsFunc(word, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@", r)
+	}) {
 		return false
 	}
 	if strings.HasPrefix(word, m.typed) {

@@ -25,13 +25,10 @@ func newDaemonCommand(e *env) *cobra.Command {
 need it, and it leaves when it has been idle for ten minutes.`,
 		Example: `  unitymux daemon status
   curl -H "Authorization: Bearer $(unitymux daemon token)" http://127.0.0.1:27180/projects`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return usagef("Say what to do: start, stop, status, token, logs or run.")
-		},
 	}
+	needSubcommand(cmd, "what to do")
 	add := func(name, short string, run func(context.Context, config.Home) error) *cobra.Command {
-		sub := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		sub := &cobra.Command{Use: name, Short: short, Args: atMost(0), RunE: func(cmd *cobra.Command, _ []string) error {
 			home, err := e.home()
 			if err != nil {
 				return err

@@ -11,7 +11,7 @@ func newDemoCommand(e *env) *cobra.Command {
 The demo touches none of your projects or settings, and leaves nothing behind.`,
 		Example: `  unitymux demo
   unitymux demo --stay`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return e.app.Demo(cmd.Context(), e.Out.Writer, stay) },
 	}
 	cmd.Flags().BoolVar(&stay, "stay", false, "keep the Editors up until Ctrl-C, for your own shell or agent")

@@ -31,7 +31,7 @@ func newDoctorCommand(e *env) *cobra.Command {
 		Long: `Check the daemon, each Editor and each agent's config, and give a remedy for whatever
 is wrong. Run it in a project's folder to have that project checked. No Editor is
 disturbed. The exit code is 1 if there is a problem.`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			installer, err := e.installer()
 			if err != nil {

@@ -34,7 +34,7 @@ With an ID, show that call with its arguments and its error.`,
 		Example: `  unitymux history --outcome unknown
   unitymux history --project MyGame --writes --since 2h
   unitymux history ID`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if outcome != "" && !slices.Contains(outcomes, string(outcome)) {

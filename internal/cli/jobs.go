@@ -25,7 +25,7 @@ With an ID, print that call's result as "call" would have, or how far it has com
 		Example: `  unitymux jobs
   unitymux jobs ID --wait
   unitymux jobs ID --cancel`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1),
 		ValidArgsFunction: e.completeJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {

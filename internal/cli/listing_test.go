@@ -38,9 +38,16 @@ func TestUsage(t *testing.T) {
 		"serve --max-result 0":     "or more",
 		"daemon":                   "start, stop",
 		"daemon dance":             "dance",
+		"cal x":                    `"cal" for "unitymux". Did you mean call? (outcome`,
+		"list":                     "Did you mean projects?",
+		"verify Game":              `Did you mean --project "Game"?`,
+		"setup codex":              `Did you mean --agent "codex"?`,
+		"projects --json":          "JSON whenever it goes to a pipe",
+		"completion csh":           "bash, zsh, fish or powershell.",
 	} {
 		sh.run(2, strings.Fields(line)...).prints("").says(says, "--help")
 	}
+	sh.run(2, "history", "").prints("").says("an argument is empty")
 	sh.run(0).shows("Examples:", "verify")
 	sh.run(0, "version").shows(`{"version":"`)
 	sh.onTerminal().run(0, "version").shows("unitymux  ")

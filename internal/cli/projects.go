@@ -31,12 +31,13 @@ type listedProject struct {
 
 func newProjectsCommand(e *env) *cobra.Command {
 	return &cobra.Command{
-		Use:   "projects",
-		Short: "List the open Editors",
-		Long:  "List the open Editors. On a terminal, * marks the one that a call from here would go to.",
+		Use:        "projects",
+		SuggestFor: []string{"list", "ls", "instances", "editors", "status"},
+		Short:      "List the open Editors",
+		Long:       "List the open Editors. On a terminal, * marks the one that a call from here would go to.",
 		Example: `  unitymux projects
   unitymux projects | jq -r '.[].id'`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := e.connect()
 			if err != nil {
@@ -109,7 +110,7 @@ func newHealthCommand(e *env) *cobra.Command {
 		Short: "Show how an Editor is",
 		Example: `  unitymux health
   unitymux health --project MyGame`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			call := service.Call{Kind: service.KindHealth, Scope: service.Scope{Selector: string(project)}}
 			reply, err := e.submit(cmd.Context(), call, defaultTimeout)

@@ -22,7 +22,7 @@ func newServeCommand(e *env) *cobra.Command {
 tells it how.`,
 		Example: `  unitymux serve
   unitymux serve --project MyGame --tools compact`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if tools != "all" && tools != "compact" {
 				return usagef("--tools is %q, but must be all or compact.", tools)
@@ -38,6 +38,9 @@ tells it how.`,
 			opts.Patience = c.settings.AgentPatience()
 			if err := c.settings.Err(); err != nil {
 				return usagef("%v", err)
+			}
+			if e.Out.Terminal {
+				e.Err.Say("", `Waiting for MCP on stdin. Agents start this themselves, once "unitymux setup" has run. Ctrl-C ends it.`)
 			}
 			if err := e.app.Serve(cmd.Context(), c.Service, e.In, e.Out.Writer, opts); cmd.Context().Err() == nil {
 				return err

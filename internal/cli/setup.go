@@ -32,7 +32,7 @@ and "unitymux uninstall" takes it all out again.
 Agents: ` + strings.Join(agents.IDs(), ", ") + ".",
 		Example: `  unitymux setup --dry-run
   unitymux setup --agent codex --autostart`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("agent") && len(opts.Agents) == 0 {
 				opts.Agents = []string{""} // An empty variable in a script must not mean every agent.

@@ -32,7 +32,7 @@ func newToolsCommand(e *env) *cobra.Command {
 		Example: `  unitymux tools
   unitymux tools --search console --project MyGame
   unitymux tools TOOL`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1),
 		ValidArgsFunction: e.completeToolName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := e.connect()

@@ -16,7 +16,7 @@ func newUICommand(e *env) *cobra.Command {
 		Use:   "ui",
 		Short: "Open the status page in your browser",
 		Long:  "Print the address of the status page, and open it. It shows each Editor, its queue and the latest calls.",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := e.connect()
 			if err != nil {

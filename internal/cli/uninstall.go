@@ -28,7 +28,7 @@ func newUninstallCommand(e *env) *cobra.Command {
 		Long: `List what unitymux has put on this machine: entries in agents' configs, the skill, the
 autostart file, the daemon and its files. With --yes, remove all that. Nothing else in
 a config changes, and this program stays where it is.`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			installer, err := e.installer()

@@ -34,7 +34,7 @@ A lost test run, or a filter that matches no test, is not a pass.`,
 		Example: `  unitymux verify
   unitymux verify --test --project Game --project Sandbox
   unitymux verify --all --filter 'Inventory.*' --junit results.xml`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if all && len(projects) > 0 {
 				return usagef("Give --all or --project, not both.")

@@ -21,7 +21,7 @@ func newVersionCommand(e *env) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this program",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(*cobra.Command, []string) error {
 			b := build{version.Version, commit(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 			return e.show(b, func(style term.Style) string {
