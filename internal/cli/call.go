@@ -124,13 +124,21 @@ func (e *env) printReply(reply service.Reply, err error, raw bool) error {
 		e.Err.Say(term.Yellow, "Gave up waiting, but the call goes on. %s", howToWait(reply.Job))
 		return exitGaveUp
 	case raw:
-		return e.printPieces(service.Envelope(reply.Result))
+		return unprinted(reply, e.printPieces(service.Envelope(reply.Result)))
 	}
-	return e.printJSON(reply.Body)
+	return unprinted(reply, e.printJSON(reply.Body))
 }
 
 func (e *env) printTicket(reply service.Reply) error {
-	return e.printJSON(service.JobTicket(reply, howToWait(reply.Job)))
+	return unprinted(reply, e.printJSON(service.JobTicket(reply, howToWait(reply.Job))))
+}
+
+// unprinted keeps a failure to print a reply, as on a full disk, from being taken for the call's own.
+func unprinted(reply service.Reply, err error) error {
+	if err == nil || reply.Job == "" {
+		return err
+	}
+	return advisedError{err, "Do not repeat the call: only its output failed. Get its result with: unitymux jobs " + reply.Job + " --wait"}
 }
 
 func howToWait(job string) string { return "Wait for it with: unitymux jobs " + job + " --wait" }

@@ -273,3 +273,20 @@ func BenchmarkRun(b *testing.B) {
 		})
 	}
 }
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
+
+func TestAResultThatCannotBePrintedIsSaidToHaveRun(t *testing.T) {
+	sh := newShell(t)
+	ed := sh.open("Game")
+	for _, flag := range []string{"--raw=false", "--raw", "--no-wait"} {
+		var said bytes.Buffer
+		streams := cli.Streams{Out: term.Output{Writer: fullDisk{}}, Err: term.Output{Writer: &said}}
+		code := cli.Run(t.Context(), calling(ed.Write(sim.Probe{Tag: "once"}), flag), streams, sh.app)
+		if code != 1 || !strings.Contains(said.String(), "Do not repeat the call") || !strings.Contains(said.String(), "unitymux jobs ") {
+			t.Errorf("with %s the exit code is %d, after %q", flag, code, &said)
+		}
+	}
+}
