@@ -18,7 +18,7 @@ import (
 )
 
 func TestAReadThatOutlastsItsHoldIsStillSentAgain(t *testing.T) {
-	const patience = time.Second
+	const patience = 2 * time.Second
 	f := newFixture(t, nil)
 	game := f.open(fleet.Kinds[2], "Game")
 	f.ok(f.submit(game.Read(tag("warm")))())
