@@ -34,19 +34,20 @@ func TestPortableSchemas(t *testing.T) {
 	object := func(properties string) string { return `{"type":"object","properties":{` + properties + `}}` }
 	sound := `{"properties":{"z":{"type":"integer","maximum":9223372036854775807,"default":1.10},"$ref":{"type":["string","null"]}},"type":"object","required":["z"],"examples":[{"z":1}]}`
 	for name, c := range map[string]struct{ schema, want string }{
-		"a sound schema":      {sound, sound},
-		"null":                {`null`, object(``)},
-		"not an object":       {`{"type":"string"}`, object(``)},
-		"no type":             {object(`"v":{"description":"d"}`), object(`"v":{"description":"d","anyOf":` + anyValue + `}`)},
-		"true and false":      {object(`"a":true,"b":false`), object(`"a":` + anything)},
-		"an invalid type":     {object(`"a":{"type":"Vector3"}`), object(`"a":` + anything)},
-		"an implied type":     {object(`"a":{"enum":["x"]}`), object(`"a":{"enum":["x"],"type":"string"}`)},
-		"no items":            {object(`"a":{"type":"array"}`), object(`"a":{"type":"array","items":` + anyItem + `}`)},
-		"wrong shapes":        {`{"$schema":"x","type":"object","required":true,"properties":[],"description":1}`, object(``)},
-		"a reference":         {`{"type":"object","properties":{"a":{"$ref":"#/$defs/a~1b","description":"d"}},"$defs":{"a/b":{"type":"number"}}}`, object(`"a":{"type":"number","description":"d"}`)},
-		"a foreign reference": {object(`"a":{"$ref":"https://example.com/s"}`), object(`"a":` + anything)},
-		"a recursive one":     {object(`"a":{"$ref":"#"}`), object(`"a":` + object(`"a":`+object(`"a":{"type":"object"}`)))},
-		"anyOf at the root":   {`{"type":"object","anyOf":[` + object(`"a":{"type":"string"}`) + `,{"required":["b"]}]}`, object(`"a":{"type":"string"}`)},
+		"a sound schema":        {sound, sound},
+		"null":                  {`null`, object(``)},
+		"not an object":         {`{"type":"string"}`, object(``)},
+		"no type":               {object(`"v":{"description":"d"}`), object(`"v":{"description":"d","anyOf":` + anyValue + `}`)},
+		"true and false":        {object(`"a":true,"b":false`), object(`"a":` + anything)},
+		"an invalid type":       {object(`"a":{"type":"Vector3"}`), object(`"a":` + anything)},
+		"an implied type":       {object(`"a":{"enum":["x"]}`), object(`"a":{"enum":["x"],"type":"string"}`)},
+		"no items":              {object(`"a":{"type":"array"}`), object(`"a":{"type":"array","items":` + anyItem + `}`)},
+		"wrong shapes":          {`{"$schema":"x","type":"object","required":true,"properties":[],"description":1}`, object(``)},
+		"a reference":           {`{"type":"object","properties":{"a":{"$ref":"#/$defs/a~1b","description":"d"}},"$defs":{"a/b":{"type":"number"}}}`, object(`"a":{"type":"number","description":"d"}`)},
+		"a reference under not": {object(`"a":{"type":"string","not":{"$ref":"#/$defs/b"}}`), object(`"a":{"type":"string"}`)},
+		"a foreign reference":   {object(`"a":{"$ref":"https://example.com/s"}`), object(`"a":` + anything)},
+		"a recursive one":       {object(`"a":{"$ref":"#"}`), object(`"a":` + object(`"a":`+object(`"a":{"type":"object"}`)))},
+		"anyOf at the root":     {`{"type":"object","anyOf":[` + object(`"a":{"type":"string"}`) + `,{"required":["b"]}]}`, object(`"a":{"type":"string"}`)},
 	} {
 		if got := portable(json.RawMessage(c.schema)).JSON(); string(got) != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
@@ -178,17 +179,17 @@ func TestSearchAndSuggest(t *testing.T) {
 		{Name: "test_run", Description: "Starts the tests."},
 		{Name: "test_results", Description: "Says how a run of the tests went."},
 		{Name: "gameobject_create", Description: "Adds an object to the scene."},
-		{Name: "capture_screenshot", Description: "Takes a picture."},
+		{Name: "capture_screenshot", Description: "Takes a picture.", InputSchema: []byte(`{"properties":{"view":{"description":"Which","enum":["Inspector"]}}}`)},
 	}
 	for query, want := range map[string]string{
 		"run tests": "test_run", "console errors": "console_read_logs", "create a game object": "gameobject_create",
-		"take a screenshot": "capture_screenshot", "test_results": "test_results", "picture": "capture_screenshot",
+		"take a screenshot": "capture_screenshot", "test_results": "test_results", "inspector": "capture_screenshot",
 	} {
 		if got := Search(tools, query); len(got) == 0 || got[0].Name != want {
 			t.Errorf("%q finds %v, want %s first", query, got, want)
 		}
 	}
-	if got := Search(tools, "terrain"); len(got) > 0 {
+	if got := Search(tools, "script"); len(got) > 0 {
 		t.Errorf("a word that no tool has finds %v", got)
 	}
 	if got := Suggest(tools, "gameobjet_craete"); !slices.Equal(got, []string{"gameobject_create"}) {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -144,6 +145,9 @@ func unportable(member rawjson.Member) bool {
 	switch member.Key {
 	case "definitions":
 		return true
+	case "not", "if", "then", "else", "contains", "propertyNames", "dependentSchemas", "unevaluatedItems", "unevaluatedProperties":
+		// They only narrow a schema, and a reference in them would be left dangling.
+		return bytes.Contains(member.Value, []byte(`"$ref"`))
 	case "type":
 		names := typeNames(member.Value)
 		return len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return typeBit(name) == 0 })

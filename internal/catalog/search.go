@@ -10,6 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/rawjson"
 )
 
 // Search returns the tools that match any word of the query, best first. A word counts most in
@@ -25,9 +26,10 @@ func Search(tools []editor.Tool, query string) []editor.Tool {
 	having := make([]float64, len(terms))
 	for i, tool := range tools {
 		name, description := words(tool.Name), strings.ToLower(tool.Description+" "+tool.Group)
+		parameters := parameterNames(tool.InputSchema)
 		matches[i] = match{tool: tool, weights: make([]float64, len(terms))}
 		for j, term := range terms {
-			if matches[i].weights[j] = weigh(term, name, description, tool.InputSchema); matches[i].weights[j] > 0 {
+			if matches[i].weights[j] = weigh(term, name, description, parameters); matches[i].weights[j] > 0 {
 				having[j]++
 			}
 		}
@@ -52,7 +54,18 @@ func Search(tools []editor.Tool, query string) []editor.Tool {
 	return found
 }
 
-func weigh(term string, name []string, description string, schema []byte) float64 {
+// parameterNames returns a schema's parameters and their choices, as one text.
+func parameterNames(schema []byte) string {
+	var names strings.Builder
+	properties, _ := rawjson.ParseObject(rawjson.Find(schema, "properties"))
+	for _, p := range properties {
+		names.WriteString(p.Key + " ")
+		names.Write(rawjson.Find(p.Value, "enum"))
+	}
+	return strings.ToLower(names.String())
+}
+
+func weigh(term string, name []string, description, parameters string) float64 {
 	// Shorter terms, such as "a" and "to", are inside almost everything.
 	partial := len(term) > 2
 	switch {
@@ -62,7 +75,7 @@ func weigh(term string, name []string, description string, schema []byte) float6
 		return 5
 	case partial && strings.Contains(description, term):
 		return 2
-	case partial && strings.Contains(string(schema), term):
+	case partial && strings.Contains(parameters, term):
 		return 1
 	}
 	return 0

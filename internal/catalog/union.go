@@ -21,6 +21,7 @@ const (
 type Union struct {
 	sources   []*Index
 	tools     []listed
+	usual     json.RawMessage // what a session that has chosen no groups is shown
 	Resources []editor.Resource
 }
 
@@ -61,6 +62,7 @@ func NewUnion(indexes []*Index, previous *Union) *Union {
 			}
 		}
 	}
+	u.usual = u.choose(nil, nil)
 	return u
 }
 
@@ -129,8 +131,15 @@ func annotations(tool editor.Tool) json.RawMessage {
 	return json.RawMessage(`{"readOnlyHint":false,"destructiveHint":false}`)
 }
 
-// Tools returns the array for tools/list. Only and groups are as in a [service.ListingQuery].
+// Tools returns the array for tools/list, which must not be changed. Only and groups are as in a [service.ListingQuery].
 func (u *Union) Tools(only []string, groups map[string]bool) json.RawMessage {
+	if len(only)+len(groups) == 0 {
+		return u.usual
+	}
+	return u.choose(only, groups)
+}
+
+func (u *Union) choose(only []string, groups map[string]bool) json.RawMessage {
 	var shown []json.RawMessage
 	for _, tool := range u.tools {
 		on, chosen := groups[tool.group]

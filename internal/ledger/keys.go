@@ -1,11 +1,11 @@
 package ledger
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -30,9 +30,11 @@ type keys struct {
 	log   log
 	limit int64
 
-	mu     sync.Mutex
-	claims map[string]Claim // nil until the first use
-	size   int64
+	mu sync.Mutex
+	// used holds the start of each claim's key, and is nil until it is needed. Most keys are new,
+	// and only a repeated one is worth a search of the log.
+	used map[keyStart]bool
+	size int64
 	// patchy means that claims were lost to damage, so the calls' log must be searched too.
 	patchy bool
 }
@@ -42,31 +44,54 @@ func digest(hash, key string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+type keyStart [12]byte
+
+// recordStart is how each claim's record begins, before its key.
+const recordStart = `{"key":"`
+
+func startOf[T string | []byte](key T) (start keyStart) {
+	copy(start[:], key)
+	return start
+}
+
 func (k *keys) loadLocked(oldest time.Time) error {
-	if k.claims != nil {
+	if k.used != nil {
 		return nil
 	}
-	claims := map[string]Claim{}
+	used := map[keyStart]bool{}
 	var size int64
-	err := k.log.scan(time.Time{}, func(record []byte) bool {
-		var c Claim
-		if json.Unmarshal(record, &c) == nil && c.Time.After(oldest) && claims[c.Key].ID == "" {
-			claims[c.Key] = c
-		}
+	err := k.log.scan(oldest, func(record []byte) bool {
+		used[startOf(bytes.TrimPrefix(record, []byte(recordStart)))] = true
 		size += int64(sumLength + len(record) + 1)
 		return true
 	})
 	if err == nil {
-		k.claims, k.size, k.patchy = claims, size, k.log.setAsideSince(oldest) != ""
+		k.used, k.size, k.patchy = used, size, k.log.setAsideSince(oldest) != ""
 	}
 	return err
+}
+
+// findLocked returns the latest claim with this digest, or the zero value.
+func (k *keys) findLocked(key string, oldest time.Time) (claim Claim, err error) {
+	if !k.used[startOf(key)] {
+		return claim, nil
+	}
+	prefix := []byte(recordStart + key)
+	err = k.log.scan(oldest, func(record []byte) bool {
+		return !bytes.HasPrefix(record, prefix) || json.Unmarshal(record, &claim) != nil
+	})
+	if err != nil {
+		k.used = nil // So that any damage is counted in.
+	}
+	return claim, err
 }
 
 func (k *keys) trim(oldest time.Time) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.size = k.log.trim(oldest, math.MaxInt64)
-	maps.DeleteFunc(k.claims, func(_ string, c Claim) bool { return c.Time.Before(oldest) })
+	if k.log.trim(oldest, math.MaxInt64) < k.size {
+		k.used = nil
+	}
 }
 
 // Claim records that the entry's call has used its key on each of its projects.
@@ -87,7 +112,7 @@ func (l *Ledger) Claim(e *Entry) error {
 		if _, err := k.log.append(record); err != nil {
 			return err
 		}
-		k.claims[c.Key] = c
+		k.used[startOf(c.Key)] = true
 		k.size += int64(sumLength + len(record) + 1)
 	}
 	return nil
@@ -103,7 +128,11 @@ func (l *Ledger) Claimed(hashes []string, key string) (claim Claim, found bool, 
 		return Claim{}, false, err
 	}
 	for _, hash := range hashes {
-		if c := k.claims[digest(hash, key)]; c.Time.After(oldest) && c.Time.After(claim.Time) {
+		c, err := k.findLocked(digest(hash, key), oldest)
+		if err != nil {
+			return Claim{}, false, err
+		}
+		if c.Time.After(oldest) && c.Time.After(claim.Time) {
 			claim, found = c, true
 		}
 	}
