@@ -76,6 +76,10 @@ func TestOurArgumentsAreTakenOutAndTheRestConverted(t *testing.T) {
 		}
 	}
 	f.fails(editor.CodeTargetRequired, editor.NotExecuted)(f.submit(invoke("mirror", `{"target":"Other"}`), on("Game"))())
+	for _, stray := range []string{"project", "unityInstance"} {
+		f.fails(editor.CodeTargetRequired, editor.NotExecuted, stray)(f.submit(invoke("mirror", `{"`+stray+`":"Other"}`), on("Game"))())
+	}
+	f.ok(f.submit(invoke("mirror", `{"name":"Other","project":"Game"}`), on("Game"))())
 	f.fails(editor.CodeToolNotFound, editor.NotExecuted, "Game@")(f.submit(invoke("mirror", `{}`), on(other.Project().Name))())
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"unitymux/internal/catalog"
 	"unitymux/internal/editor"
@@ -191,6 +192,9 @@ func (l *leg) fitArguments(args *rawjson.Object, tool *catalog.Tool, info editor
 		}
 	}
 
+	if err := l.checkStraySelectors(*args, tool); err != nil {
+		return err
+	}
 	if err := tool.ApplyFlags(args, r.Flags); err != nil {
 		return err
 	}
@@ -204,6 +208,25 @@ func (l *leg) fitArguments(args *rawjson.Object, tool *catalog.Tool, info editor
 	}
 	if err := checkDepth(*args); err != nil {
 		return err
+	}
+	return nil
+}
+
+// checkStraySelectors refuses a call that names another project in an argument which the tool does
+// not have. Editors ignore such arguments, so the call would run in the wrong one, and succeed.
+func (l *leg) checkStraySelectors(args rawjson.Object, tool *catalog.Tool) *editor.Error {
+	for _, arg := range args {
+		key := strings.ToLower(arg.Key)
+		if !strings.Contains(key, "project") && !strings.Contains(key, "instance") && key != "editor" || tool.Declares(arg.Key) {
+			continue
+		}
+		text, _ := rawjson.Unquote(arg.Value)
+		snapshot := l.g.registry.Snapshot()
+		named := route.Match(snapshot.Instances, route.NewSelector(text, l.call.request.Scope.Dirs))
+		if len(named) > 0 && !slices.ContainsFunc(named, func(in *editor.Instance) bool { return snapshot.Project(in) == l.project }) {
+			return editor.Refused(editor.CodeTargetRequired, "%s has no argument %q, so this call was going to %s and not to %s. Name the Editor with %s.",
+				tool.Name, arg.Key, l.project.View().ID, named[0].ID, service.InstanceArg)
+		}
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func infer(instances []editor.Instance, q Query) (Choice, *editor.Error) {
 	case len(open) == 0:
 		return Choice{}, editor.Refused(editor.CodeNoInstance, "No Unity Editor is connected.")
 	default:
-		return Choice{}, editor.Refused(editor.CodeTargetRequired, "No Editor is chosen. %s", candidates(instances))
+		return Choice{}, editor.Refused(editor.CodeTargetRequired, "No Editor is chosen. Open now: %s. %s", list(open), howToChoose)
 	}
 }
 
@@ -99,10 +99,12 @@ func byPlace(instances []editor.Instance, places []Place) (Choice, *editor.Error
 // absent refuses a request for a project that has no Editor, and names those that have one.
 func absent(instances []editor.Instance, format string, args ...any) *editor.Error {
 	cause := fmt.Sprintf(format, args...)
-	if len(filter(instances, (*editor.Instance).Open)) == 0 {
+	open := filter(instances, (*editor.Instance).Open)
+	if len(open) == 0 {
 		return editor.Refused(editor.CodeNoInstance, "%s No Unity Editor is connected.", cause)
 	}
-	return editor.Refused(editor.CodeTargetNotFound, "%s %s", cause, candidates(instances))
+	// A model must not be steered to an Editor merely because that one is open.
+	return editor.Refused(editor.CodeTargetNotFound, "%s Open now: %s. Only if you mean one of those, name it with unity_instance (--project in a shell).", cause, list(open))
 }
 
 func preface(text string, err *editor.Error) *editor.Error {
@@ -110,10 +112,6 @@ func preface(text string, err *editor.Error) *editor.Error {
 		err.Message = text + err.Message
 	}
 	return err
-}
-
-func candidates(instances []editor.Instance) string {
-	return fmt.Sprintf("Open now: %s. %s", list(filter(instances, (*editor.Instance).Open)), howToChoose)
 }
 
 func list(instances []*editor.Instance) string {
