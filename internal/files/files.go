@@ -4,6 +4,7 @@ package files
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,7 +32,12 @@ func DecodeText(data []byte) ([]byte, error) {
 
 // ReadText reads a file and decodes it with [DecodeText].
 func ReadText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err
 	}

@@ -104,7 +104,7 @@ func readDescriptor(name string, info fs.FileInfo) (*descriptor, error) {
 }
 
 func readText(name string) ([]byte, error) {
-	file, err := openShared(name)
+	file, err := files.Open(name)
 	if err != nil {
 		return nil, err
 	}

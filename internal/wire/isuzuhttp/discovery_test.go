@@ -17,6 +17,7 @@ import (
 
 	"unitymux/internal/config"
 	"unitymux/internal/editor"
+	"unitymux/internal/files"
 	"unitymux/internal/osinfo"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/sim"
@@ -346,7 +347,7 @@ func TestOldDescriptorOfAnOlderProcess(t *testing.T) {
 func TestReadingLeavesADescriptorToItsEditor(t *testing.T) {
 	t.Parallel()
 	name := newCore(t).put("a.json", []byte("{}"))
-	file, err := openShared(name)
+	file, err := files.Open(name)
 	check(t, err)
 	defer file.Close()
 	check(t, os.WriteFile(name, []byte("{ }"), 0o644))

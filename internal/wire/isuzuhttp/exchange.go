@@ -45,6 +45,36 @@ func (l *link) dial(ctx context.Context) (conn net.Conn, err error) {
 	return nil, err
 }
 
+// connect returns a connection that has carried no request, and the way to be done with it.
+func (l *link) connect(ctx context.Context, isCall bool) (conn net.Conn, hangUp func(), err error) {
+	inBurst := false
+	// Across a network, word that the server has stopped could still be on its way.
+	if isCall && !l.station.wire.remote {
+		conn, inBurst = l.burst.take()
+	}
+	if conn == nil {
+		conn, err = l.dial(ctx)
+	}
+	if errors.Is(err, errRefused) {
+		// The server has stopped, even if our idle connection has not shown it.
+		l.station.retire(l)
+	}
+	switch {
+	case err != nil:
+		return nil, nil, notSent("the Editor is not accepting connections")
+	case !inBurst:
+		return conn, func() { _ = conn.Close() }, nil
+	}
+	return conn, func() {
+		go func() {
+			_ = conn.Close()
+			if next, err := l.dial(l.ctx); err == nil {
+				l.burst.offer(next)
+			}
+		}()
+	}, nil
+}
+
 // exchange makes one request: a POST if there is a body, and otherwise a GET.
 // It fails with errTooLarge or an *[editor.SendError].
 //
@@ -53,15 +83,11 @@ func (l *link) dial(ctx context.Context) (conn net.Conn, err error) {
 // us, nothing can send a request again.
 func (l *link) exchange(ctx context.Context, route string, body json.RawMessage) (reply, error) {
 	request := l.request(route, body)
-	conn, err := l.dial(ctx)
-	if errors.Is(err, errRefused) {
-		// The server has stopped, even if our idle connection has not shown it.
-		l.station.retire(l)
-	}
+	conn, hangUp, err := l.connect(ctx, body != nil)
 	if err != nil {
-		return reply{}, notSent("the Editor is not accepting connections")
+		return reply{}, err
 	}
-	defer conn.Close()
+	defer hangUp()
 	// Asked only now, this also keeps a job's id from reaching a later server, which may have reused it.
 	if l.ctx.Err() != nil {
 		return reply{}, notSent("the Editor has reloaded or closed")

@@ -52,6 +52,5 @@ func stallOf(body json.RawMessage) string {
 	if health.QueueDepth < health.RunningJobs {
 		return "its main thread has been busy with a call" + duration + ", which may have opened a dialog"
 	}
-	return "it is alive, but its main thread has been stalled" + duration + "; look for a dialog or an import in Unity, " +
-		"and give it focus or set Preferences > General > Interaction Mode to No Throttling"
+	return "its main thread has done no work" + duration + ", as with a dialog, an import or no focus"
 }

@@ -141,7 +141,7 @@ func TestCrashEndsAJob(t *testing.T) {
 
 func TestWaitersAreToldWhatStallsTheEditor(t *testing.T) {
 	t.Parallel()
-	for want, start := range map[string]starter{"No Throttling": simulated.Start, `"Save Scene?"`: simulated.StartV4} {
+	for want, start := range map[string]starter{"done no work": simulated.Start, `"Save Scene?"`: simulated.StartV4} {
 		c, ed := game(t, start, impatient)
 		if health, err := (toolset{}).Health(t.Context(), c.caller()); err != nil || health.Stall != "" {
 			t.Errorf("an idle Editor has the stall %q and error %v", health.Stall, err)

@@ -29,6 +29,7 @@ type link struct {
 	ctx     context.Context // ends when the server is known to have gone
 	end     context.CancelFunc
 	watched atomic.Bool // an idle connection to the server is open
+	burst   burst
 
 	last          reading // belongs to the station's goroutine
 	askedForProof bool    // guarded by the wire's lock

@@ -1,25 +1,18 @@
 package isuzuhttp
 
 import (
-	"io/fs"
-	"os"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
 const errRefused = windows.WSAECONNREFUSED
 
-// openShared opens a file for reading and, unlike os.Open, lets its owner delete it meanwhile.
-// An Editor tries that only once, and a descriptor that stays makes a stopped server look like a reload.
-func openShared(name string) (*os.File, error) {
-	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	wide, err := windows.UTF16PtrFromString(name)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	handle, err := windows.CreateFile(wide, windows.GENERIC_READ, share, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	return os.NewFile(uintptr(handle), name), nil
+// silent reports whether nothing has arrived on a socket. It does not wait.
+// A reset does not show here, but makes the next write fail with nothing sent.
+func silent(socket uintptr) bool {
+	const fionread = 0x4004667f
+	var waiting, size uint32
+	err := windows.WSAIoctl(windows.Handle(socket), fionread, nil, 0, (*byte)(unsafe.Pointer(&waiting)), uint32(unsafe.Sizeof(waiting)), &size, nil, 0)
+	return err == nil && waiting == 0
 }
