@@ -77,11 +77,16 @@ func (p *poster) post(path string, body []byte) (reply []byte, took time.Duratio
 }
 
 // direct is the floor: it calls the Editor itself, on a new connection where that is faster.
-func (b *bench) direct(ed *isuzuhttp.Editor) caller {
+func (b *bench) direct(ed *isuzuhttp.Editor) caller { return b.keepingUpTo(monoFirstWrite, ed) }
+
+// dialling calls the Editor itself, on a new connection each time.
+func (b *bench) dialling(ed *isuzuhttp.Editor) caller { return b.keepingUpTo(0, ed) }
+
+func (b *bench) keepingUpTo(replySize int, ed *isuzuhttp.Editor) caller {
 	p := b.newPoster(ed.URL(), "Authorization: Bearer "+ed.Token()+"\r\n")
 	return func(inv sim.Invocation) ([]byte, time.Duration, error) {
 		reply, took, err := p.post("/tools/"+inv.Tool, inv.Args)
-		if len(reply) > monoFirstWrite {
+		if len(reply) > replySize {
 			p.hangUp()
 		}
 		return reply, took, err

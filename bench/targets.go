@@ -25,8 +25,7 @@ func targets(b *bench) {
 			row(l, sides)
 		})
 	}
-	fmt.Printf("\nThe held calls wait through %d reloads of %v to %v, both sides in the same one. "+
-		"Memory is read after each agent has listed the tools and made %d calls.\n", reloads, shortestReload, shortestReload+reloadSpread, callsBeforeMemory)
+	fmt.Printf("\nThe held calls wait through %d reloads of %v to %v, both sides in the same one.\n", reloads, shortestReload, shortestReload+reloadSpread)
 }
 
 // printTarget takes our figure, and then the peer's if there is one.
@@ -73,12 +72,16 @@ func agentWrites(l *lab, sides []*program) []trial {
 	})
 }
 
+// writeTarget has two floors. Clients of this wire dial for each request, since Mono stalls longer
+// replies on a connection that is kept; for a small one, keeping it is faster still.
 func writeTarget(l *lab, sides []*program) {
-	trials := append(agentWrites(l, sides), l.direct(l.game).does(write(l.game)))
+	trials := append(agentWrites(l, sides), l.dialling(l.game).does(write(l.game)), l.direct(l.game).does(write(l.game)))
 	times := l.medians(5*time.Second, trials...)
-	floor := times[len(sides)]
-	added := each(times[:len(sides)], func(total time.Duration) time.Duration { return total - floor })
-	printTarget("Time that a small MCP write adds to a direct request ("+millis(floor)+")", 2, millis, added)
+	for i, measure := range []string{"Time that a small MCP write adds to a direct request", "The same, to a request on a kept connection"} {
+		floor := times[len(sides)+i]
+		added := each(times[:len(sides)], func(total time.Duration) time.Duration { return total - floor })
+		printTarget(measure+" ("+millis(floor)+")", 2, millis, added)
+	}
 }
 
 func bulkTarget(l *lab, sides []*program) {
@@ -120,30 +123,35 @@ func heldTarget(l *lab, sides []*program) {
 	printTarget("From an Editor's return to the held call's result", 100, millis, each(samples, median))
 }
 
-const callsBeforeMemory = 20
-
 func memoryTarget(l *lab, sides []*program) {
 	const measure = "Memory (PSS) of four agents' servers and the daemon"
 	if !hasProc {
 		printRow(measure, "", withoutProc, "", "", "")
 		return
 	}
+	var agents []*agent
 	pids := each(sides, func(p *program) (pids []int) {
 		for range 4 {
 			a := p.agent(l.game)
 			l.await("a server's tools", a.listTools(l.tools).once)
-			for range callsBeforeMemory {
-				l.await("a call", a.does(write(l.game)).once)
-			}
-			pids = append(pids, a.cmd.Process.Pid)
+			agents, pids = append(agents, a), append(pids, a.cmd.Process.Pid)
 		}
 		return pids
 	})
 	pids[0] = append(pids[0], l.daemon.PID)
-	printTarget(measure, 6, megabytes, each(pids, func(pids []int) (total int64) {
-		for _, pid := range pids {
-			total += proportionalMemory(pid)
+
+	made := 0
+	for _, calls := range []int{20, scaled(l.bench, 1000)} {
+		for ; made < calls; made++ {
+			for _, a := range agents {
+				l.await("a call", a.does(write(l.game)).once)
+			}
 		}
-		return total
-	}))
+		printTarget(fmt.Sprintf("%s, after %d calls each", measure, made), 6, megabytes, each(pids, func(pids []int) (total int64) {
+			for _, pid := range pids {
+				total += proportionalMemory(pid)
+			}
+			return total
+		}))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"unitymux/internal/cli"
 	"unitymux/internal/config"
@@ -23,6 +24,9 @@ import (
 )
 
 func main() {
+	// Agents keep a server each all day, whose heap is almost all garbage. By default Go lets that reach 4 MB.
+	debug.SetGCPercent(60)
+
 	// Wires start in this order. One that listens comes after those whose Editors may own its port.
 	wires := []editor.Wire{
 		isuzuhttp.New(),
