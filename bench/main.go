@@ -28,6 +28,7 @@ var sections = []section{
 	{"interfaces", interfaces},
 	{"wires", wires},
 	{"sizes", sizes},
+	{"peer", peerSizes},
 	{"agents", agents},
 	{"editors", editors},
 	{"tools", tools},

@@ -155,3 +155,28 @@ func memoryTarget(l *lab, sides []*program) {
 		}))
 	}
 }
+
+// peerSizes sets us against the peer beyond the targets' small calls.
+func peerSizes(b *bench) {
+	if b.peer == nil {
+		return
+	}
+	printTable("Against the peer, by size", "Whole calls over MCP on stdio. Past 60 KB the peer sends the result itself, and unitymux a preview and a file.",
+		"Size", "Direct (the floor)", "Peer", "unitymux", "Ratio", "Ratio of the time added")
+	l := b.newLab(1, usualTools)
+	l.game.AddTool(uploadTool)
+	l.start()
+	direct, peer, ours := l.direct(l.game), l.peerProgram().agent(l.game), l.ours.agent(l.game)
+	row := func(label string, whole, shown work) {
+		l.await("the peer's first call", peer.does(whole).once)
+		times := l.medians(time.Second, direct.does(whole), peer.does(whole), ours.does(shown))
+		printRow(label, append(each(times, millis), ratio(times[1], times[2]), ratio(times[1]-times[0], times[2]-times[0]))...)
+	}
+	row("Result of 60 KB", read(l.game, maxResult), read(l.game, maxResult))
+	for _, size := range []int{megabyte, 16 * megabyte} {
+		row("Result of "+roundSize(size), read(l.game, size), readPreview(l.game, size))
+	}
+	for _, size := range []int{60 * kilobyte, megabyte, 6 * megabyte} {
+		row("Arguments of "+roundSize(size), upload(size), upload(size))
+	}
+}

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"hash"
 	"slices"
 	"strings"
@@ -192,7 +192,12 @@ func (r *request) fingerprint() string {
 	writeField(sum, []byte(r.Name))
 	for _, arg := range args {
 		writeField(sum, []byte(arg.Key))
-		writeField(sum, plainValue(arg.Value))
+		// A long value is slow to decode, and only a key is shared between clients that may spell it differently.
+		if len(arg.Value) > maxRecorded && r.Key == "" {
+			writeField(sum, arg.Value)
+		} else {
+			writeField(sum, plainValue(arg.Value))
+		}
 	}
 	// A repeated flag makes a list, of which args holds only the last item.
 	for i, flag := range r.Flags {
@@ -204,7 +209,7 @@ func (r *request) fingerprint() string {
 }
 
 func writeField(sum hash.Hash, field []byte) {
-	fmt.Fprintf(sum, "%d:", len(field))
+	sum.Write(binary.AppendUvarint(nil, uint64(len(field))))
 	sum.Write(field)
 }
 

@@ -122,15 +122,9 @@ func liftArguments(message []byte) (rest []byte, args json.RawMessage) {
 	if len(message) < longMessage {
 		return message, nil
 	}
-	top, err := rawjson.ParseObject(message)
+	top, args, err := rawjson.Lift(message, "params", "arguments")
 	if err != nil || top.Text("method") != "tools/call" {
 		return message, nil
 	}
-	params, err := rawjson.ParseObject(top.Get("params"))
-	if err != nil {
-		return message, nil
-	}
-	args = params.Take("arguments")
-	top.Set("params", params.JSON())
 	return top.JSON(), args
 }

@@ -30,7 +30,7 @@ const (
 // ServeStdio serves one client, a JSON-RPC message to a line, until its input ends, its output
 // breaks or ctx ends. In the last two cases a read of in may still be blocked when it returns.
 func ServeStdio(ctx context.Context, svc service.Service, in io.Reader, out io.Writer, opts Options) error {
-	conn := &lineConn{in: bufio.NewReaderSize(in, 16<<10), out: out, open: map[jsonrpc.ID]*openCall{}, closed: make(chan struct{})}
+	conn := &lineConn{in: bufio.NewReaderSize(in, 64<<10), out: out, open: map[jsonrpc.ID]*openCall{}, closed: make(chan struct{})}
 	conn.server = newServer(svc, opts, conn.arrivalOf)
 	defer conn.server.close()
 	if _, err := conn.server.sdk.Connect(ctx, conn, nil); err != nil {

@@ -53,20 +53,55 @@ func (dec *decoder) free() {
 // ParseObject checks that data is one JSON object, and splits it. The values share data's memory.
 func ParseObject(data []byte) (Object, error) {
 	obj := Object{}
-	err := parseElements(data, '{', func(dec *decoder) error {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return err
-		}
-		key := token.String()
-		value, err := readValue(dec, data)
-		obj = append(obj, Member{key, value})
-		return err
-	})
-	if err != nil {
+	if err := parseElements(data, '{', obj.reader(data)); err != nil {
 		return nil, err
 	}
 	return obj, nil
+}
+
+// reader returns a function that adds the decoder's next member to the object.
+func (o *Object) reader(data []byte) func(*decoder) error {
+	return func(dec *decoder) error {
+		key, err := readKey(dec)
+		if err != nil {
+			return err
+		}
+		return o.read(dec, data, key)
+	}
+}
+
+func (o *Object) read(dec *decoder, data []byte, key string) error {
+	value, err := readValue(dec, data)
+	*o = append(*o, Member{key, value})
+	return err
+}
+
+func readKey(dec *decoder) (string, error) {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return "", err
+	}
+	return token.String(), nil
+}
+
+// Lift checks that data is one JSON object, and in one scan takes the member inner out of its member
+// outer. Value is nil if there is none, and otherwise shares data's memory.
+func Lift(data []byte, outer, inner string) (rest Object, value json.RawMessage, err error) {
+	err = parseElements(data, '{', func(dec *decoder) error {
+		key, err := readKey(dec)
+		if err != nil {
+			return err
+		}
+		if key != outer || dec.PeekKind() != '{' {
+			return rest.read(dec, data, key)
+		}
+		var nested Object
+		err = readElements(dec, '{', nested.reader(data))
+		value = nested.Take(inner)
+		rest = append(rest, Member{key, nested.JSON()})
+		return err
+	})
+	return rest, value, err
 }
 
 // ParseArray checks that data is one JSON array, and splits it. The values share data's memory.
@@ -86,25 +121,30 @@ func ParseArray(data []byte) ([]json.RawMessage, error) {
 func parseElements(data []byte, open jsontext.Kind, element func(*decoder) error) error {
 	dec := newDecoder(data)
 	defer dec.free()
-	token, err := dec.ReadToken()
-	if err != nil {
-		return syntaxError(err)
-	}
-	if token.Kind() != open {
-		return fmt.Errorf("found a JSON %s where an %s belongs", TypeOf(data), TypeOf([]byte{byte(open)}))
-	}
-	for next := dec.PeekKind(); next != '}' && next != ']'; next = dec.PeekKind() {
-		if err := element(dec); err != nil {
-			return syntaxError(err)
-		}
-	}
-	if _, err := dec.ReadToken(); err != nil {
+	if err := readElements(dec, open, element); err != nil {
 		return syntaxError(err)
 	}
 	if end := dec.InputOffset(); len(bytes.TrimSpace(data[end:])) > 0 {
 		return fmt.Errorf("text follows the JSON value at byte %d", end)
 	}
 	return nil
+}
+
+func readElements(dec *decoder, open jsontext.Kind, element func(*decoder) error) error {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return err
+	}
+	if token.Kind() != open {
+		return fmt.Errorf("found a JSON %s where an %s belongs", TypeOf([]byte{byte(token.Kind())}), TypeOf([]byte{byte(open)}))
+	}
+	for next := dec.PeekKind(); next != '}' && next != ']'; next = dec.PeekKind() {
+		if err := element(dec); err != nil {
+			return err
+		}
+	}
+	_, err = dec.ReadToken()
+	return err
 }
 
 func readValue(dec *decoder, data []byte) (json.RawMessage, error) {

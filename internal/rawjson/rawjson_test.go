@@ -70,3 +70,20 @@ func TestDepth(t *testing.T) {
 		}
 	}
 }
+
+func TestLift(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"id":1,"params":{"name":"n","arguments":{"a":[1]},"z":2},"z":3}`: `{"id":1,"params":{"name":"n","z":2},"z":3} {"a":[1]}`,
+		`{"params":[{"arguments":1}],"arguments":2}`:                       `{"params":[{"arguments":1}],"arguments":2} `,
+		`{"params":{"arguments":{]}}`:                                      "refused",
+	} {
+		rest, value, err := Lift([]byte(input), "params", "arguments")
+		got := string(rest.JSON()) + " " + string(value)
+		if err != nil {
+			got = "refused"
+		}
+		if got != want {
+			t.Errorf("%s gives %s, want %s", input, got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"unicode/utf16"
@@ -111,9 +112,13 @@ func Depth(value []byte) int {
 
 // AppendASCII appends a valid value with everything outside ASCII as \uXXXX escapes.
 func AppendASCII(dst, value []byte) []byte {
-	const hexDigits = "0123456789abcdef"
+	const hexDigits, highBits = "0123456789abcdef", 0x8080808080808080
 	start := 0
 	for i := 0; i < len(value); {
+		if i+8 <= len(value) && binary.LittleEndian.Uint64(value[i:])&highBits == 0 {
+			i += 8
+			continue
+		}
 		if value[i] < utf8.RuneSelf {
 			i++
 			continue
