@@ -7,13 +7,13 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"runtime/debug"
 
 	"unitymux/internal/cli"
 	"unitymux/internal/config"
 	"unitymux/internal/daemon"
 	"unitymux/internal/demo"
 	"unitymux/internal/editor"
+	"unitymux/internal/heap"
 	"unitymux/internal/mcpserver"
 	"unitymux/internal/service"
 	"unitymux/internal/web"
@@ -24,8 +24,7 @@ import (
 )
 
 func main() {
-	// Agents keep a server each all day, whose heap is almost all garbage. By default Go lets that reach 4 MB.
-	debug.SetGCPercent(60)
+	heap.Lean()
 
 	// Wires start in this order. One that listens comes after those whose Editors may own its port.
 	wires := []editor.Wire{

@@ -15,7 +15,7 @@ import (
 // layers lists the folders of internal from the inside out. A package may import its own folder and
 // earlier layers. So front ends and wires know the vocabulary, and never each other or the core.
 var layers = [][]string{
-	{"editor", "rawjson", "files", "version", "osinfo", "watch", "term"},
+	{"editor", "rawjson", "files", "version", "osinfo", "watch", "term", "heap"},
 	{"service", "verify", "compare"},
 	{"config"},
 	{"wire", "sim", "mcpserver", "web", "route", "queue", "ledger", "catalog", "doctor", "undo", "autostart"},

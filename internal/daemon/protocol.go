@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/heap"
 )
 
 // The local API is frames on one connection for each front end, so that a session's calls arrive
@@ -95,6 +96,7 @@ func (c *conn) read(limit int) (frame, error) {
 		return frame{}, fmt.Errorf("a frame of %d bytes is too large", header+payload)
 	}
 	_, _ = c.in.Discard(prefixSize) // They have been peeked at.
+	heap.Carry(int(header + payload))
 	data := make([]byte, header+payload)
 	_, err = io.ReadFull(c.in, data)
 	f.header, f.payload = data[:header:header], data[header:]
@@ -115,6 +117,7 @@ func (c *conn) write(frames ...frame) error {
 		if len(f.header)+len(f.payload) <= copied {
 			out = append(append(out, f.header...), f.payload...)
 		} else {
+			heap.Carry(len(f.header) + len(f.payload))
 			parts, out = append(parts, out, f.header, f.payload), nil
 		}
 	}

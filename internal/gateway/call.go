@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/heap"
 	"unitymux/internal/ledger"
 	"unitymux/internal/queue"
 	"unitymux/internal/rawjson"
@@ -376,5 +377,5 @@ func (c *call) retire(sought bool, recordErr error) {
 		forget()
 	}
 	c.changed()
-	c.g.reclaim.after(len(c.body))
+	heap.Carry(len(c.request.Args) + len(c.body))
 }

@@ -52,7 +52,6 @@ type Gateway struct {
 	events   events
 	places   places
 	shelves  shelves
-	reclaim  reclaimer
 
 	diagnoses singleflight.Group
 

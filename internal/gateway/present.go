@@ -6,12 +6,10 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"runtime/debug"
-	"sync"
-	"time"
 	"unicode/utf8"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/heap"
 	"unitymux/internal/ledger"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
@@ -61,7 +59,7 @@ func (w *waiter) answer(entry *ledger.Entry, live *call) (service.Reply, error) 
 		if _, err := result.ReadAt(reply.Body, 0); err != nil {
 			return reply, editor.Failed(editor.CodeLedgerFailed, "The call succeeded, but its result cannot be read: %v.", err)
 		}
-		w.g.reclaim.after(len(reply.Body))
+		heap.Carry(len(reply.Body))
 	}
 	if result == nil {
 		result = bytes.NewReader(reply.Body)
@@ -161,23 +159,4 @@ func replace(value json.RawMessage, path []string, change func(json.RawMessage) 
 	}
 	obj.Set(path[0], replace(obj.Get(path[0]), path[1:], change))
 	return obj.JSON()
-}
-
-// A reclaimer gives the memory of a large result back to the OS. Go would take minutes to.
-type reclaimer struct {
-	mu    sync.Mutex
-	timer *time.Timer
-}
-
-func (r *reclaimer) after(size int) {
-	const large, quiet = 4 << 20, time.Second
-	if size < large {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.timer == nil {
-		r.timer = time.AfterFunc(quiet, debug.FreeOSMemory)
-	}
-	r.timer.Reset(quiet)
 }
