@@ -15,6 +15,10 @@ linters:
     - unparam
     - usestdlibvars
     - usetesting
+  settings:
+    errcheck:
+      exclude-functions:
+        - golang.org/x/sys/windows.CloseHandle # as the preset below does for Close
   exclusions:
     presets:
       - std-error-handling
