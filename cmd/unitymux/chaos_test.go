@@ -178,7 +178,25 @@ func (c *chaos) strike(busy *sync.WaitGroup, kills bool) {
 			for _, v := range c.victims {
 				v.faults.Add(1)
 			}
-			c.kill()
+			c.killAndAnnounce()
+		}
+	}
+}
+
+// killAndAnnounce stands in for the UDP announcement, which an isolated daemon does not send.
+// Without it, an idle Editor of one wire never notices that its server has died.
+func (c *chaos) killAndAnnounce() {
+	killed := c.status().PID
+	c.kill()
+	var next daemon.Status
+	rig.Eventually(c.t, "another daemon has started", func() bool {
+		next = c.status()
+		return next.PID != killed
+	})
+	for _, v := range c.victims {
+		if listening, ok := v.Editor.(interface{ Announce(port int) }); ok {
+			v.faults.Add(1)
+			listening.Announce(sim.LinePort(next.WirePorts))
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (g *Gateway) resume(r *request, w *waiter) *editor.Error {
 	switch {
 	case entry != nil && (entry.Sending || !entry.Ended.IsZero()):
 		w.stored = g.settled(entry)
-	case entry == nil && (err != nil || g.ledger.Fresh() || g.ledger.SetAside(g.started.Add(-ledger.KeyAge)) != ""):
+	case err != nil || g.ledger.Fresh() || g.ledger.SetAside(g.started.Add(-ledger.KeyAge)) != "":
 		return editor.Uncertain("The daemon ended during this call, and its ledger is lost or damaged, so the call may have run. Check in the Editor before you repeat it.")
 	}
 	return nil

@@ -49,7 +49,7 @@ func RealPath(path string) string {
 	if runtime.GOOS == "linux" && len(path) > 2 && path[1:3] == ":/" {
 		path = "/mnt/" + strings.ToLower(path[:1]) + path[2:]
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := resolve(path); err == nil {
 		path = resolved
 	}
 	return filepath.ToSlash(filepath.Clean(path))

@@ -172,7 +172,8 @@ func TestSurvey(t *testing.T) {
 		"repo/Game/Assets/Art":    {Dir: game + "/Assets/Art", Project: game, InRepository: true},
 		"repo/Game/Library/VP/p1": {Dir: game + "/Library/VP/p1", Project: game, InRepository: true},
 	}
-	if os.Symlink(filepath.FromSlash(game), filepath.Join(root, "link")) == nil {
+	// Windows lets few users make links, and Wine only pretends to.
+	if _ = os.Symlink(filepath.FromSlash(game), filepath.Join(root, "link")); exists(root, "link") {
 		cases["link/Assets"] = Place{Dir: game + "/Assets", Project: game, InRepository: true}
 	}
 	for dir, want := range cases {
