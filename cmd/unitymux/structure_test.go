@@ -16,9 +16,9 @@ import (
 // earlier layers. So front ends and wires know the vocabulary, and never each other or the core.
 var layers = [][]string{
 	{"editor", "rawjson", "files", "version", "osinfo", "watch", "term", "heap"},
-	{"service", "verify", "compare"},
+	{"service", "verify", "compare", "route"},
 	{"config"},
-	{"wire", "sim", "mcpserver", "web", "route", "queue", "ledger", "catalog", "doctor", "undo", "autostart"},
+	{"wire", "sim", "mcpserver", "web", "queue", "ledger", "catalog", "doctor", "undo", "autostart"},
 	{"registry", "agents"},
 	{"gateway"},
 	{"daemon"},

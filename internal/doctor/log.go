@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/route"
 )
 
 // An Editor's log can grow to gigabytes. It names its project near the start, and only the last
@@ -76,7 +77,7 @@ func (e *examiner) logOf(p *project) string {
 		}
 	}
 	own := filepath.Join(p.dir, "Logs", "Editor.log")
-	if modified(e.sharedLog).After(modified(own)) && samePath(loggedProject(e.sharedLog), p.dir) {
+	if modified(e.sharedLog).After(modified(own)) && route.SamePath(loggedProject(e.sharedLog), p.dir) {
 		return e.sharedLog
 	}
 	return own

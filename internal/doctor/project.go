@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"unitymux/internal/editor"
 	"unitymux/internal/osinfo"
+	"unitymux/internal/route"
 )
 
 // ProjectAt returns the Unity project that contains dir, or "".
@@ -68,7 +68,7 @@ type projects []*project
 
 // at returns the project in dir, which it adds if need be.
 func (ps *projects) at(dir string) *project {
-	i := slices.IndexFunc(*ps, func(p *project) bool { return p.dir != "" && samePath(p.dir, dir) })
+	i := slices.IndexFunc(*ps, func(p *project) bool { return p.dir != "" && route.SamePath(p.dir, dir) })
 	if i < 0 {
 		i = len(*ps)
 		*ps = append(*ps, &project{dir: dir})
@@ -117,7 +117,7 @@ func (ps *projects) owner(process osinfo.Editor, facts Facts) *project {
 		if p.dir == "" && p.open() && p.instance.PID == process.PID {
 			p.dir = dir
 		}
-		if samePath(p.dir, dir) {
+		if route.SamePath(p.dir, dir) {
 			return p
 		}
 	}
@@ -128,19 +128,7 @@ func (ps *projects) owner(process osinfo.Editor, facts Facts) *project {
 	return ps.at(dir)
 }
 
-// resolve follows the links in a path. One that does not exist here is only cleaned.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Clean(path)
-}
+// resolve is [route.RealPath], as the OS spells paths.
+func resolve(path string) string { return filepath.FromSlash(route.RealPath(path)) }
 
-func samePath(a, b string) bool {
-	return a == b || runtime.GOOS != "linux" && strings.EqualFold(a, b)
-}
-
-func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
+func within(path, dir string) bool { return route.Holds(filepath.ToSlash(dir), filepath.ToSlash(path)) }
