@@ -20,6 +20,11 @@ const (
 	cancelWait     = 2 * time.Second
 	defaultHistory = 50
 	maxHistory     = 100_000
+
+	// The ledger is in the order in which calls ended, but for reads, which are recorded after
+	// their callers are answered. So a search goes a little further than it seems to need.
+	lateRecords = 16
+	lateBy      = time.Minute
 )
 
 // Job implements [service.Service].
@@ -74,8 +79,9 @@ func (g *Gateway) History(ctx context.Context, query service.HistoryQuery) (serv
 		}
 	}
 	limit := min(maxHistory, cmp.Or(max(0, query.Limit), defaultHistory))
+	wanted := limit + lateRecords
 	if query.ID != "" {
-		limit = 1
+		wanted = 1
 	}
 
 	history := service.History{Calls: []service.Record{}}
@@ -87,10 +93,9 @@ func (g *Gateway) History(ctx context.Context, query service.HistoryQuery) (serv
 		}
 	}
 	var err error
-	if len(history.Calls) < limit {
+	if len(history.Calls) < wanted {
 		err = g.ledger.Scan(filter.hints(), func(entry *ledger.Entry) bool {
-			// The ledger is in the order in which calls ended.
-			if !entry.Ended.IsZero() && entry.Ended.Before(query.Since) {
+			if !entry.Ended.IsZero() && entry.Ended.Add(lateBy).Before(query.Since) {
 				return false
 			}
 			// A call of this daemon that has no end began after the live ones were listed.
@@ -101,7 +106,7 @@ func (g *Gateway) History(ctx context.Context, query service.HistoryQuery) (serv
 			if !live[entry.ID] && filter.admits(entry) {
 				history.Calls = append(history.Calls, entry.Record)
 			}
-			return len(history.Calls) < limit && ctx.Err() == nil
+			return len(history.Calls) < wanted && ctx.Err() == nil
 		})
 	}
 	if _, damaged := errors.AsType[*ledger.DamageError](err); err != nil && !damaged {
