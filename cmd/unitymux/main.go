@@ -47,7 +47,7 @@ func newApp(wires []editor.Wire) cli.App {
 		})
 	}
 	app.Front = func(svc service.Service, settings *config.Settings) daemon.Front {
-		patience := settings.AgentPatience()
+		patience := config.AgentPatience(settings)
 		mcp := mcpserver.NewHTTP(svc, mcpserver.Options{Wires: wires, Patience: patience})
 		api := http.NewServeMux()
 		api.Handle("/mcp", mcp)

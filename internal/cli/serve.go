@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/spf13/cobra"
+
+	"unitymux/internal/config"
 )
 
 // leastResult leaves room for a preview beside the job and the file.
@@ -35,7 +37,7 @@ tells it how.`,
 				return err
 			}
 			opts.Compact, opts.Default, opts.Dirs = tools == "compact", cmp.Or(string(project), c.scope.Default), c.scope.Dirs
-			opts.Patience = c.settings.AgentPatience()
+			opts.Patience = config.AgentPatience(c.settings)
 			if err := c.settings.Err(); err != nil {
 				return usagef("%v", err)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"unitymux/internal/files"
 	"unitymux/internal/rawjson"
 )
 
@@ -129,5 +130,5 @@ func abridge(value json.RawMessage, limit int) json.RawMessage {
 	if len(value) <= limit {
 		return value
 	}
-	return rawjson.Quote(fmt.Sprintf("%s… (%d bytes of JSON)", value[:runeStart(value, limit)], len(value)))
+	return rawjson.Quote(fmt.Sprintf("%s… (%d bytes of JSON)", value[:files.CharStart(value, limit)], len(value)))
 }

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"unitymux/internal/files"
 )
 
 const (
@@ -97,10 +99,10 @@ func focus(line, facing string) string {
 		tail++
 	}
 	if tail > margin {
-		line = line[:runeStart(line, len(line)-tail+margin)] + "…"
+		line = line[:files.CharStart(line, len(line)-tail+margin)] + "…"
 	}
 	if head > margin {
-		start := runeStart(line, head-margin)
+		start := files.CharStart(line, head-margin)
 		line = fmt.Sprintf("(column %d) …%s", utf8.RuneCountInString(line[:start])+1, line[start:])
 	}
 	return line
@@ -111,13 +113,5 @@ func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return text[:runeStart(text, limit/2)] + " … " + text[runeStart(text, len(text)-limit/2):]
-}
-
-// runeStart moves an offset back to the start of its character.
-func runeStart[T ~string | ~[]byte](text T, offset int) int {
-	for offset > 0 && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
+	return text[:files.CharStart(text, limit/2)] + " … " + text[files.CharStart(text, len(text)-limit/2):]
 }

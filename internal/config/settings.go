@@ -153,9 +153,6 @@ const HoldSetting = "MCP_RELOAD_RETRY_MAX_MS"
 
 // AgentPatience returns how long MCP and HTTP callers wait. Clients give up on a call after a
 // minute, so whatever the settings say, they hear back within 55 s.
-func (s *Settings) AgentPatience() service.Patience { return AgentPatience(s) }
-
-// AgentPatience is [Settings.AgentPatience] for a wire, which sees the settings as an interface.
 func AgentPatience(s editor.Settings) service.Patience {
 	return service.Patience{
 		Hold:  s.Millis(HoldSetting, 50*time.Second),

@@ -38,7 +38,7 @@ type server struct {
 }
 
 func front(svc service.Service, settings *config.Settings) daemon.Front {
-	return daemon.Front{API: web.Proxy(svc, settings.AgentPatience()), Page: web.Page(svc)}
+	return daemon.Front{API: web.Proxy(svc, config.AgentPatience(settings)), Page: web.Page(svc)}
 }
 
 func newServer(t *testing.T, settings map[string]string) server {

@@ -46,7 +46,7 @@ func assignment(system, name, value string) string {
 
 // keepBusy plays agents at work, and a reload now and then, until ctx ends.
 func (s *stage) keepBusy(ctx context.Context) {
-	patience := new(config.Settings).AgentPatience()
+	patience := config.AgentPatience(new(config.Settings))
 	sessions := map[string]*service.Session{}
 	for round := 0; ; round++ {
 		for _, request := range s.studio.Routine(round) {

@@ -30,6 +30,14 @@ func DecodeText(data []byte) ([]byte, error) {
 	return text, nil
 }
 
+// CharStart moves an offset into UTF-8 text back to the start of its character, so that a cut there splits none.
+func CharStart[T ~string | ~[]byte](text T, offset int) int {
+	for offset > 0 && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
+}
+
 // ReadText reads a file and decodes it with [DecodeText].
 func ReadText(path string) ([]byte, error) {
 	file, err := Open(path)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/files"
 	"unitymux/internal/heap"
 	"unitymux/internal/ledger"
 	"unitymux/internal/rawjson"
@@ -114,10 +115,7 @@ func page(result io.ReaderAt, size, offset int64, chars int) ([]byte, *service.P
 		return nil, nil, editor.Failed(editor.CodeLedgerFailed, "The call succeeded, but its result cannot be read: %v.", err)
 	}
 
-	start := int(offset - base)
-	for start > 0 && !utf8.RuneStart(text[start]) {
-		start--
-	}
+	start := files.CharStart(text, int(offset-base))
 	end := start
 	for n := 0; n < chars && end < len(text) && end-start < maxPageBytes; n++ {
 		_, width := utf8.DecodeRune(text[end:])

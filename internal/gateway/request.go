@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/files"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
 )
@@ -248,8 +248,5 @@ func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
+	return text[:files.CharStart(text, limit)] + "…"
 }

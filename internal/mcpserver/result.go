@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"unitymux/internal/editor"
+	"unitymux/internal/files"
 	"unitymux/internal/rawjson"
 	"unitymux/internal/service"
 )
@@ -132,8 +133,6 @@ func clip(text string, maxBytes int) string {
 	if len(text) <= maxBytes {
 		return text
 	}
-	for maxBytes > 0 && !utf8.RuneStart(text[maxBytes]) {
-		maxBytes--
-	}
+	maxBytes = files.CharStart(text, maxBytes)
 	return fmt.Sprintf("%s... (%d more bytes)", text[:maxBytes], len(text)-maxBytes)
 }

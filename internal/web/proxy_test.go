@@ -28,7 +28,7 @@ type site struct {
 func newSite(t *testing.T, settings map[string]string) site {
 	t.Parallel()
 	return site{rig.Start(t, rig.Options{Wires: fleet.Wires(), Settings: settings, Front: func(svc service.Service, settings *config.Settings) daemon.Front {
-		return daemon.Front{API: web.Proxy(svc, settings.AgentPatience()), Page: web.Page(svc)}
+		return daemon.Front{API: web.Proxy(svc, config.AgentPatience(settings)), Page: web.Page(svc)}
 	}}), t}
 }
 
